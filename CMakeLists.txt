@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.22)
+project(Feedline VERSION 0.1.0 LANGUAGES CXX)
+
+option(FEEDLINE_LIBRARY "Build and install the C++ library" ON)
+option(FEEDLINE_PYTHON "Build the Python extension" OFF)
+option(FEEDLINE_TESTS "Build the C++ tests" OFF)
+option(FEEDLINE_WERROR "Treat warnings as errors" OFF)
+set(FEEDLINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include(cmake/Dependencies.cmake)
+
+if(FEEDLINE_SANITIZE)
+  add_compile_options(-fsanitize=${FEEDLINE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FEEDLINE_SANITIZE})
+endif()
+
+add_library(feedline_warnings INTERFACE)
+target_compile_options(feedline_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FEEDLINE_WERROR}>:-Werror>)
+
+# Ops and stages register themselves, so the engine is linked as objects: a linker would leave
+# them in an archive.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
+add_library(feedline_engine OBJECT ${engine_sources})
+target_include_directories(feedline_engine PUBLIC include src)
+target_link_libraries(feedline_engine PUBLIC feedline_dependencies feedline_warnings)
+# A fused multiply-add rounds differently, and only some machines have one. The other two flags
+# change no value, and let more loops be vectorised.
+target_compile_options(feedline_engine PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Each target costs build time, and SSSE3 gains little over the baseline.
+target_compile_definitions(feedline_engine PUBLIC "HWY_DISABLED_TARGETS=HWY_SSSE3")
+
+if(FEEDLINE_LIBRARY)
+  include(cmake/Library.cmake)
+endif()
+if(FEEDLINE_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(FEEDLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedline/export.h"
+#include "feedline/expr.h"
+#include "feedline/iterator.h"
+#include "feedline/options.h"
+#include "feedline/tensor.h"
+
+namespace feedline {
+
+class Stage;
+
+// An immutable plan for a sequence of elements. Copies are cheap, and it is thread-safe.
+// The methods mean what tf.data's of the same names mean. A bad argument throws an Error at once.
+class FEEDLINE_API Dataset {
+ public:
+  // A traced function is called once, with symbolic components, and then runs as native ops.
+  using TracedMap = std::function<Exprs(const Exprs&)>;
+  using TracedPredicate = std::function<Expr(const Exprs&)>;
+  using TracedDataset = std::function<Dataset(const Exprs&)>;
+
+  // A lambda is called for each element, on Feedline's threads, and must not write to its argument.
+  using LambdaMap = std::function<Element(const Element&)>;
+  using LambdaPredicate = std::function<bool(const Element&)>;
+  enum class Calls : uint8_t {
+    // The lambda is pure and thread-safe. It may be called early, in any order, or not at all.
+    kParallel,
+    // It may keep state. It is called in order, on one thread, and ahead only as prefetch() asks.
+    kInOrder,
+  };
+
+  // Starts a pass, and returns the function that gives its elements, then nothing.
+  using GeneratorFactory = std::function<std::function<std::optional<Element>()>()>;
+
+  // These share the tensors. Do not write to them afterwards.
+  static Dataset from_tensor_slices(const Exprs& components);
+  static Dataset from_tensors(const Exprs& components);
+
+  // It is called as a kInOrder lambda is. What it gives is copied if anything else can see it.
+  static Dataset from_generator(GeneratorFactory factory, ElementSpec spec);
+  static Dataset range(const Expr& stop) { return range(0, stop); }
+  static Dataset range(const Expr& start, const Expr& stop, const Expr& step = 1);
+  static Dataset counter(const Expr& start = 0, const Expr& step = 1);
+  // The records of plain TFRecord files, as string scalars.
+  static Dataset tfrecord(const std::vector<std::string>& paths);
+  static Dataset tfrecord(const Dataset& paths);
+  // The components of all the inputs, side by side. It has the first input's options.
+  static Dataset zip(const std::vector<Dataset>& inputs);
+
+  Dataset map(const TracedMap& function) const;
+  // The results must match `spec`.
+  Dataset map(LambdaMap function, ElementSpec spec, Calls calls = Calls::kParallel) const;
+  Dataset filter(const TracedPredicate& predicate) const;
+  Dataset filter(LambdaPredicate predicate, Calls calls) const;
+  Dataset flat_map(const TracedDataset& function) const;
+  Dataset interleave(const TracedDataset& function, int64_t cycle_length = kAutotune,
+                     int64_t block_length = 1) const;
+
+  Dataset shuffle(int64_t buffer_size, std::optional<int64_t> seed = {},
+                  bool reshuffle = true) const;
+  // A permutation of the whole input, which must be indexable, in constant memory.
+  Dataset global_shuffle(std::optional<int64_t> seed = {}, bool reshuffle = true) const;
+  Dataset repeat(const Expr& count = -1) const;
+  Dataset take(const Expr& count) const;
+  Dataset skip(const Expr& count) const;
+  Dataset shard(int64_t num_shards, int64_t index) const;
+  Dataset batch(int64_t batch_size, bool drop_remainder = false) const;
+  Dataset unbatch() const;
+  Dataset concatenate(const Dataset& other) const;
+  // Puts an int64 before each element's components.
+  Dataset enumerate(int64_t start = 0) const;
+  Dataset prefetch(int64_t buffer_size = kAutotune) const;
+  Dataset cache() const;
+
+  // Replaces the options. They pass on to derived datasets, and apply to the whole pipeline.
+  Dataset with_options(const Options& options) const;
+
+  const ElementSpec& element_spec() const;
+  // A count, kInfiniteCardinality or kUnknownCardinality.
+  int64_t cardinality() const;
+  // The plan as text for people: what is fused, a barrier, or user code.
+  std::string explain() const;
+
+  // The next epoch, or a named one. Only the first moves the epoch counters of the random stages.
+  Iterator iterator(std::optional<int64_t> epoch = {}) const;
+
+ private:
+  friend struct DatasetAccess;
+  explicit Dataset(std::shared_ptr<const Stage> stage, const Options& options = {});
+  Dataset then(std::shared_ptr<const Stage> stage) const;
+
+  std::shared_ptr<const Stage> stage_;
+  Options options_;
+};
+
+}  // namespace feedline

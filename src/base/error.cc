@@ -1,0 +1,51 @@
+#include "feedline/error.h"
+
+#include <new>
+
+#include "base/fail.h"
+
+namespace feedline {
+namespace {
+
+std::exception_ptr wrap_current(Error error, std::string_view stage, std::string_view element) {
+  error.locate(stage, element);
+  try {
+    std::throw_with_nested(std::move(error));
+  } catch (const Error&) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+Error::Error(Code code, std::string message) : code_(code), message_(std::move(message)) {}
+
+void Error::prefix(std::string_view context) {
+  if (stage_.empty()) message_ = text("{}: {}", context, message_);
+}
+
+void Error::locate(std::string_view stage, std::string_view element) {
+  if (!stage_.empty()) return;
+  prefix(stage);
+  if (!element.empty()) message_ += text(" (at {})", element);
+  stage_ = stage;
+}
+
+std::exception_ptr capture_error(std::string_view stage, std::string_view element) {
+  try {
+    throw;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (Error& error) {
+    error.locate(stage, element);
+    return std::current_exception();
+  } catch (const std::bad_alloc&) {
+    return wrap_current(Error(Code::kResourceExhausted, "out of memory"), stage, element);
+  } catch (const std::exception& cause) {
+    return wrap_current(Error(Code::kUnknown, cause.what()), stage, element);
+  } catch (...) {
+    return wrap_current(Error(Code::kUnknown, "an exception of unknown type"), stage, element);
+  }
+}
+
+}  // namespace feedline

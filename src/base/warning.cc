@@ -1,0 +1,21 @@
+#include "base/warning.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdio>
+
+namespace feedline {
+namespace {
+
+void print_warning(const std::string& message) { fmt::print(stderr, "feedline: {}\n", message); }
+
+constinit std::atomic<WarningHandler> current_handler{print_warning};
+
+}  // namespace
+
+void set_warning_handler(WarningHandler handler) { current_handler = handler; }
+
+void warn(const std::string& message) { current_handler.load()(message); }
+
+}  // namespace feedline

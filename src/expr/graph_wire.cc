@@ -1,0 +1,153 @@
+#include "expr/graph_wire.h"
+
+#include "base/dtypes.h"
+#include "expr/op.h"
+
+namespace feedline {
+namespace {
+
+constexpr int kMaxNesting = 64;
+
+// Values are numbered as they are defined: inputs, then constants, then each node's outputs.
+class GraphWriter {
+ public:
+  GraphWriter(Writer& out, UserCodeTable& table) : out_(out), table_(table) {}
+
+  void write(const Graph& graph) {
+    std::vector<uint64_t> numbers(graph.values.size());
+    uint64_t next = 0;
+    const auto write_ids = [&](const std::vector<ValueId>& ids) {
+      out_.count(ids.size());
+      for (const ValueId id : ids) out_.count(numbers[id]);
+    };
+    out_.spec(graph.spec_of(graph.inputs));
+    for (const ValueId id : graph.inputs) numbers[id] = next++;
+    for (size_t id = 0; id < graph.values.size(); ++id) {
+      if (!graph.values[id].constant) continue;
+      out_.flag(true);
+      out_.tensor(graph.values[id].constant);
+      numbers[id] = next++;
+    }
+    out_.flag(false);
+    out_.count(graph.nodes.size());
+    for (const GraphNode& node : graph.nodes) {
+      out_.string(node.op->name);
+      out_.count(node.attrs.size());
+      for (const auto& [name, attr] : node.attrs) {
+        out_.string(name);
+        out_.count(attr.index());
+        std::visit(*this, attr);
+      }
+      write_ids(node.inputs);
+      for (const ValueId id : node.outputs) numbers[id] = next++;
+    }
+    write_ids(graph.outputs);
+  }
+
+  void operator()(int64_t value) { out_.integer(value); }
+  void operator()(const std::vector<int64_t>& values) {
+    out_.count(values.size());
+    for (const int64_t value : values) out_.integer(value);
+  }
+  void operator()(const std::string& value) { out_.string(value); }
+  void operator()(DType value) { out_.count(static_cast<uint64_t>(value)); }
+  void operator()(const ElementSpec& value) { out_.spec(value); }
+  void operator()(const GraphPtr& value) { write(*value); }
+  void operator()(const CallbackPtr& value) { write_user_code(out_, table_, value); }
+
+ private:
+  Writer& out_;
+  UserCodeTable& table_;
+};
+
+class GraphReader {
+ public:
+  GraphReader(Reader& in, const UserCodeTable& table) : in_(in), table_(table) {}
+
+  std::shared_ptr<Graph> read() {
+    if (++depth_ > kMaxNesting) damaged("functions nest too deep");
+    auto graph = std::make_shared<Graph>();
+    for (const TensorSpec& spec : in_.spec()) {
+      graph->inputs.push_back(graph->add_value({.spec = spec}));
+    }
+    while (in_.flag()) graph->add_value(ValueInfo::of(in_.tensor()));
+    graph->nodes.resize(in_.length());
+    for (GraphNode& node : graph->nodes) {
+      node.op = &find_op(in_.string());
+      for (size_t left = in_.length(); left > 0; --left) {
+        const std::string name(in_.string());
+        node.attrs[name] = read_attr();
+      }
+      node.inputs = read_ids(*graph);
+      for (ValueInfo& info : infer_outputs(*node.op, OpUse::of(*graph, node))) {
+        info.constant = {};
+        node.outputs.push_back(graph->add_value(std::move(info)));
+      }
+    }
+    graph->outputs = read_ids(*graph);
+    --depth_;
+    return graph;
+  }
+
+ private:
+  std::vector<ValueId> read_ids(const Graph& graph) {
+    std::vector<ValueId> ids(in_.length());
+    for (ValueId& id : ids) id = static_cast<ValueId>(in_.index(std::ssize(graph.values)));
+    return ids;
+  }
+
+  Attr read_attr() {
+    switch (in_.index(std::variant_size_v<Attr>)) {
+      case 0:
+        return in_.integer();
+      case 1: {
+        std::vector<int64_t> values(in_.length());
+        for (int64_t& value : values) value = in_.integer();
+        return values;
+      }
+      case 2:
+        return std::string(in_.string());
+      case 3:
+        return dtype_from_number(in_.index());
+      case 4:
+        return in_.spec();
+      case 5:
+        return read();
+      default:
+        return read_user_code<Callback>(in_, table_);
+    }
+  }
+
+  Reader& in_;
+  const UserCodeTable& table_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+void write_user_code(Writer& out, UserCodeTable& table, const UserCodePtr& code) {
+  out.count(table.size());
+  table.push_back(code);
+}
+
+void write_graph(Writer& out, UserCodeTable& table, const Graph& graph) {
+  out.string(graph.name);
+  GraphWriter(out, table).write(graph);
+}
+
+GraphPtr read_graph(Reader& in, const UserCodeTable& table) {
+  const std::string_view name = in.string();
+  std::shared_ptr<Graph> graph = GraphReader(in, table).read();
+  graph->name = name;
+  return graph;
+}
+
+uint64_t fingerprint(const Graph& graph) {
+  Writer out;
+  UserCodeTable table;
+  GraphWriter(out, table).write(graph);
+  for (const UserCodePtr& code : table) out.string(code->describe());
+  return hash_bytes(out.take());
+}
+
+}  // namespace feedline

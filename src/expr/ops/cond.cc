@@ -1,0 +1,74 @@
+// The op that runs one of two graphs. Its inputs are the predicate, then each graph's inputs.
+
+#include <array>
+
+#include "base/shapes.h"
+#include "expr/ops/arguments.h"
+#include "expr/program.h"
+
+namespace feedline {
+namespace {
+
+std::array<GraphPtr, 2> branches_of(const OpUse& use) {
+  return {use.attrs.get<GraphPtr>("if_true"), use.attrs.get<GraphPtr>("if_false")};
+}
+
+void check_predicate(const TensorSpec& spec) {
+  if (spec.dtype != DType::kBool) {
+    fail(Code::kWrongType, "the predicate must be bool, got {}", spec.dtype);
+  }
+  if (spec.shape.is_static() && spec.shape.num_elements() != 1) {
+    invalid("the predicate must be one value, got shape {}", spec.shape);
+  }
+}
+
+std::vector<ValueInfo> infer_cond(const OpUse& use) {
+  check_predicate(use.input(0).spec);
+  const auto [if_true, if_false] = branches_of(use);
+  if (use.inputs.size() != 1 + if_true->inputs.size() + if_false->inputs.size()) {
+    invalid("the inputs do not match the branches");
+  }
+  const ElementSpec a = if_true->spec_of(if_true->outputs);
+  const ElementSpec b = if_false->spec_of(if_false->outputs);
+  if (!std::ranges::equal(a, b, {}, &TensorSpec::dtype, &TensorSpec::dtype)) {
+    fail(Code::kWrongType, "the branches must give the same dtypes, got {} and {}", describe(a),
+         describe(b));
+  }
+  std::vector<ValueInfo> outputs;
+  outputs.reserve(a.size());
+  for (size_t i = 0; i < a.size(); ++i) {
+    outputs.push_back({.spec = {a[i].dtype, common_shape(a[i].shape, b[i].shape)}});
+  }
+  return outputs;
+}
+
+Kernel prepare_cond(const OpUse& use) {
+  struct Branch {
+    std::shared_ptr<Frame> frame;
+    size_t first_input;
+    size_t num_inputs;
+  };
+  std::vector<Branch> branches;
+  size_t first_input = 1;
+  for (const GraphPtr& graph : branches_of(use)) {
+    auto frame = std::make_shared<Frame>(std::make_shared<Program>(graph));
+    branches.push_back({std::move(frame), first_input, graph->inputs.size()});
+    first_input += graph->inputs.size();
+  }
+  return [branches = std::move(branches)](const Call& call) {
+    if (call.input(0).size() != 1) check_predicate(call.input(0).spec());
+    const Branch& branch = branches[*call.input(0).data<bool>() ? 0 : 1];
+    for (size_t i = 0; i < branch.num_inputs; ++i) {
+      branch.frame->bind_input(i, call.input_slot(branch.first_input + i));
+    }
+    for (size_t i = 0; i < call.num_outputs(); ++i) branch.frame->bind_output(i, call.output(i));
+    branch.frame->run(call.keys(), call.draw());
+  };
+}
+
+const bool kRegistered = register_ops({
+    {.name = "cond", .max_inputs = Op::kAnyNumber, .infer = infer_cond, .prepare = prepare_cond},
+});
+
+}  // namespace
+}  // namespace feedline

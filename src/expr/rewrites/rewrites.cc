@@ -1,0 +1,46 @@
+#include "expr/rewrites/rewrites.h"
+
+namespace feedline {
+
+Graph compose(std::span<const GraphPtr> functions) {
+  Graph whole = *functions[0];
+  for (int segment = 1; const GraphPtr& function : functions.subspan(1)) {
+    constexpr ValueId kUnmapped = -1;
+    std::vector<ValueId> mapped(function->values.size(), kUnmapped);
+    for (size_t i = 0; i < function->inputs.size(); ++i) {
+      mapped[function->inputs[i]] = whole.outputs[i];
+    }
+    const auto translate = [&](std::vector<ValueId>& ids) {
+      for (ValueId& id : ids) {
+        if (mapped[id] == kUnmapped) mapped[id] = whole.add_value(function->values[id]);
+        id = mapped[id];
+      }
+    };
+    for (GraphNode node : function->nodes) {
+      translate(node.inputs);
+      translate(node.outputs);
+      node.first_segment = node.segment = segment;
+      whole.nodes.push_back(std::move(node));
+    }
+    whole.outputs = function->outputs;
+    translate(whole.outputs);
+    ++segment;
+  }
+  return whole;
+}
+
+void rewrite(Graph& graph) {
+  drop_unused(graph);
+  for (GraphNode& node : graph.nodes) {
+    for (auto& [name, attr] : node.attrs) {
+      if (auto* nested = std::get_if<GraphPtr>(&attr)) {
+        auto copy = std::make_shared<Graph>(**nested);
+        rewrite(*copy);
+        *nested = std::move(copy);
+      }
+    }
+  }
+  fuse_elementwise(graph);
+}
+
+}  // namespace feedline

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "expr/graph.h"
+
+// Passes over a graph. None changes a byte of its results.
+namespace feedline {
+
+// Map fusion: one graph in which each function's outputs are the next one's inputs.
+Graph compose(std::span<const GraphPtr> functions);
+
+// Runs the passes below, on nested graphs too.
+void rewrite(Graph& graph);
+
+// Removes the nodes whose outputs nothing reads, unless they have effects.
+void drop_unused(Graph& graph);
+
+// Replaces each tree of element-wise nodes with one node that runs them tile by tile.
+void fuse_elementwise(Graph& graph);
+
+}  // namespace feedline

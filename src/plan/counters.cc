@@ -1,0 +1,40 @@
+#include "plan/counters.h"
+
+#include <algorithm>
+
+namespace feedline {
+
+void Counters::set_waiting(bool waiting) {
+  const Clock::time_point now = Clock::now();
+  if (!waiting) wait_nanos.add(now - waiting_since_);
+  waiting_ = waiting;
+  waiting_since_ = now;
+}
+
+OpCounters& Counters::op(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto known = std::ranges::find(ops_, name, &OpCounters::name);
+  if (known != ops_.end()) return *known;
+  ops_.emplace_back().name = name;
+  return ops_.back();
+}
+
+StageStats Counters::read(std::string name) const {
+  const auto seconds = [](const Tally& tally) { return to_seconds(Nanos(tally.get())); };
+  StageStats stats{std::move(name), elements.get(),      bytes.get(),
+                   seconds(nanos),  seconds(wait_nanos), {}};
+  const std::lock_guard lock(mutex_);
+  for (const OpCounters& op : ops_) {
+    stats.ops.push_back({op.name, op.elements.get(), op.bytes.get(), seconds(op.nanos)});
+    stats.seconds += seconds(op.nanos);
+  }
+  return stats;
+}
+
+void CursorTimer::Scope::finish() {
+  const Nanos own = Clock::now() - start_ - (timer_.accounted_ - accounted_before_);
+  timer_.accounted_ += own;
+  counters_.nanos.add(own * kPeriod);
+}
+
+}  // namespace feedline

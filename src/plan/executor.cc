@@ -1,0 +1,22 @@
+#include "plan/executor.h"
+
+#include "base/fail.h"
+#include "plan/node.h"
+#include "plan/workspace.h"
+
+namespace feedline {
+
+void Job::execute(Workspace& workspace) {
+  try {
+    run(workspace);
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the job keeps what it has done.
+  }
+  workspace.end();
+  done_.store(true, std::memory_order_release);
+}
+
+bool Job::is_wanted() const {
+  return !abandoned_.load(std::memory_order_relaxed) && !node_.runtime().is_stopping();
+}
+
+}  // namespace feedline

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace feedline {
+
+class Chunk;
+class Node;
+class Workspace;
+
+// Which threads may run a job.
+enum class Lane : uint8_t {
+  kCompute,  // Built-in kernels that never block: the pool, or a consumer that would wait.
+  kUser,     // Pure user code, or anything else that may block, several at once.
+  kOrdered,  // User code with state: one fixed thread for each stage, first in, first out.
+  kIo,       // Reading.
+};
+
+// Work that a cursor hands off, since a cursor never waits. When a job finishes, the run's cursors
+// are pulled again. Until is_done(), the job's members belong to the thread that runs it.
+class Job {
+ public:
+  Job(Lane lane, Node& node) : lane_(lane), node_(node) {}
+  virtual ~Job() = default;
+
+  Lane lane() const { return lane_; }
+  Node& node() const { return node_; }
+
+  // Called exactly once, even when the run is stopping, so a job may clean up. Other work should
+  // check is_wanted() between its pieces; its owner must expect it to have done little or nothing.
+  void execute(Workspace& workspace);
+  bool is_done() const { return done_.load(std::memory_order_acquire); }
+
+  // Says that nobody will read the result.
+  void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
+
+  // Whether the consumer may run it, and still answer an interrupt soon.
+  virtual bool is_brief() const { return false; }
+
+ protected:
+  bool is_wanted() const;
+
+ private:
+  // May throw Cancelled, and nothing else.
+  virtual void run(Workspace& workspace) = 0;
+
+  Lane lane_;
+  Node& node_;
+  std::atomic<bool> done_{false};
+  std::atomic<bool> abandoned_{false};
+};
+
+using JobPtr = std::shared_ptr<Job>;
+
+// Where a run's work is done. Thread-safe.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // Computes a chunk's recipes. This is the work that can leave the process.
+  virtual void force(std::shared_ptr<Chunk> chunk) = 0;
+
+  // Runs a job in this process.
+  virtual void submit(JobPtr job) = 0;
+
+  // How many jobs of a lane can run at once.
+  virtual int width(Lane lane) const = 0;
+
+  // From inside a job: calls `piece` for 0 to count - 1, on this thread and on any that are idle.
+  // Returns when all are done, or throws the exception of the lowest piece that threw.
+  using Piece = std::function<void(Workspace&, int64_t)>;
+  virtual void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) = 0;
+};
+
+}  // namespace feedline

@@ -1,0 +1,128 @@
+#include "plan/held.h"
+
+#include "base/fail.h"
+#include "base/host_lock.h"
+#include "plan/recipe_wire.h"
+#include "plan/workspace.h"
+
+namespace feedline {
+namespace {
+
+// The numbers are part of the state format.
+enum class Stored : uint8_t { kOrigin = 0, kValues = 1, kError = 2, kCount };
+
+class HeldEvaluator final : public Evaluator {
+ public:
+  explicit HeldEvaluator(Workspace& workspace) : workspace_(workspace) {}
+
+  void compute(const Recipe& recipe, std::span<Slot> out) override {
+    const Element& values = Held::of(recipe).values(workspace_, out.size());
+    for (size_t i = 0; i < out.size(); ++i) out[i].assign(values[i]);
+  }
+
+ private:
+  Workspace& workspace_;
+};
+
+class HeldForm final : public Form {
+ public:
+  HeldForm() : Form(Shared::kHeld) {}
+
+  std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
+    return std::make_unique<HeldEvaluator>(workspace);
+  }
+  void write(const Recipe& recipe, RecipeWriter& out) const override {
+    out.no_stage();
+    Held::of(recipe).write(out);
+  }
+  std::string origin(const Recipe& recipe) const override { return Held::of(recipe).describe(); }
+};
+
+// Never destroyed: threads may outlive static objects.
+const Form* const kHeldForm = new HeldForm;
+
+void write_error(const std::exception_ptr& error, Writer& out) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& stored) {
+    out.count(static_cast<uint64_t>(stored.code()));
+    out.string(stored.stage());
+    out.string(std::string_view(stored.what()).substr(stored.stage().size() + 2));
+  }
+}
+
+std::exception_ptr read_error(Reader& in) {
+  const auto code = static_cast<Code>(in.index(static_cast<int>(Code::kUnimplemented) + 1));
+  const std::string_view stage = in.string();
+  Error error(code, std::string(in.string()));
+  error.locate(stage);
+  return std::make_exception_ptr(error);
+}
+
+}  // namespace
+
+Held::Held(Outcome outcome, Recipe origin)
+    : origin_(std::move(origin)), outcome_(std::move(outcome)), ready_(true) {}
+
+Held::Held(Recipe origin, std::shared_ptr<const void> token)
+    : origin_(std::move(origin)), ready_(false), token_(std::move(token)) {}
+
+const Element& Held::values(Workspace& workspace, size_t width) {
+  if (!is_ready()) {
+    host_lock::release();  // Whoever is computing it may need that lock.
+    const std::lock_guard lock(computing_);
+    if (!is_ready()) {
+      std::vector<Slot> slots(width);
+      outcome_ = workspace.try_compute(origin_, slots, "restoring");
+      ready_.store(true, std::memory_order_release);
+      token_.reset();
+    }
+  }
+  if (outcome_.error) std::rethrow_exception(outcome_.error);
+  if (outcome_.values.size() != width) damaged("a stored element has the wrong width");
+  return outcome_.values;
+}
+
+Ref<Payload> Held::without_values() {
+  if (!origin_.form) return {};
+  if (!bare_) bare_ = make_ref<Held>(feedline::without_values(origin_), nullptr);
+  return bare_;
+}
+
+void Held::write(RecipeWriter& out) {
+  if (!out.begin_shared(*this)) return;
+  if (origin_.form && !(out.sends_values() && is_ready())) {
+    out.count(static_cast<uint64_t>(Stored::kOrigin));
+    out.recipe(origin_);
+  } else if (outcome_.error) {
+    out.count(static_cast<uint64_t>(Stored::kError));
+    write_error(outcome_.error, out);
+  } else {
+    out.count(static_cast<uint64_t>(Stored::kValues));
+    out.values(outcome_.values);
+  }
+}
+
+Ref<Held> Held::read(RecipeReader& in) {
+  return in.shared<Held>([&] {
+    const auto stored = static_cast<Stored>(in.index(static_cast<int>(Stored::kCount)));
+    if (stored == Stored::kOrigin) return make_ref<Held>(in.recipe(), in.restore_token());
+    Outcome outcome;
+    if (stored == Stored::kError) {
+      outcome.error = read_error(in);
+    } else {
+      outcome.values = in.values();
+    }
+    return make_ref<Held>(std::move(outcome), Recipe());
+  });
+}
+
+Recipe held_recipe(Ref<Held> held) { return {.form = kHeldForm, .payload = std::move(held)}; }
+
+bool is_held(const Recipe& recipe) { return recipe.form == kHeldForm; }
+
+Recipe hold(Outcome outcome, const Recipe& recipe) {
+  return held_recipe(make_ref<Held>(std::move(outcome), without_values(recipe)));
+}
+
+}  // namespace feedline

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/ref.h"
+#include "base/slot.h"
+#include "feedline/tensor.h"
+
+namespace feedline {
+
+class Form;
+class Node;
+class RecipeWriter;
+class Workspace;
+
+// Whatever a recipe needs beyond two numbers. Its form knows its type.
+class Payload : public RefCounted {
+ public:
+  // An equivalent that keeps no computed value alive, or null if the values cannot be had again.
+  // Cursors only.
+  virtual Ref<Payload> without_values() { return share(*this); }
+};
+
+// An element that is not computed yet. Valid for as long as the run that made it.
+struct Recipe {
+  const Form* form = nullptr;
+  int64_t position = 0;  // In its source.
+  uint64_t draw = 0;     // The random position of the maps that it is owed.
+  Ref<Payload> payload{};
+};
+
+using Recipes = std::vector<Recipe>;
+
+// The recipe with Payload::without_values(), or one with no form if there is none.
+Recipe without_values(const Recipe& recipe);
+
+// What computing a recipe gave.
+struct Outcome {
+  Element values;
+  std::exception_ptr error{};  // An Error that has its stage.
+};
+
+// Computes the recipes of one form on one thread. It reads only position, draw and payload.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  // Gives each slot one component.
+  virtual void compute(const Recipe& recipe, std::span<Slot> out) = 0;
+
+  // A quicker way to fill the rows of `batch` from `first` on. Returns false if it has none.
+  virtual bool compute_rows(std::span<const Recipe> /*recipes*/, std::span<Tensor> /*batch*/,
+                            int64_t /*first*/) {
+    return false;
+  }
+
+  // A hint that `recipe` is computed soon.
+  virtual void prefetch(const Recipe& /*recipe*/) {}
+
+  // Publishes counters. Called after each job.
+  virtual void flush() {}
+};
+
+// What many recipes have in common: how to compute and to store them. Immutable and thread-safe.
+class Form {
+ public:
+  // A form of the run that `node` belongs to. It lives in the node's state.
+  explicit Form(Node& node);
+  virtual ~Form() = default;
+
+  // Small, and unique within a run.
+  size_t index() const { return index_; }
+
+  virtual std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const = 0;
+
+  // Starts with RecipeWriter::stage(). That stage's read_recipe() reads the rest.
+  virtual void write(const Recipe& recipe, RecipeWriter& out) const = 0;
+
+  // Where the element comes from, for errors: "element 5 of range#0". May be empty.
+  virtual std::string origin(const Recipe& recipe) const = 0;
+
+ protected:
+  // For the few forms that all runs share.
+  enum class Shared : uint8_t { kHeld, kWrapped, kCount };
+  explicit Form(Shared index) : index_(static_cast<size_t>(index)) {}
+
+ private:
+  size_t index_;
+};
+
+// The payload of a recipe that is made of others.
+class Parts final : public Payload {
+ public:
+  explicit Parts(Recipes parts) : recipes(std::move(parts)) {}
+
+  static const Recipes& of(const Recipe& recipe) {
+    return static_cast<const Parts&>(*recipe.payload).recipes;
+  }
+
+  Ref<Payload> without_values() override;
+
+  const Recipes recipes;
+};
+
+// The same element, as a recipe whose position and draw are free for other uses.
+Recipe wrap(Recipe inner);
+
+}  // namespace feedline

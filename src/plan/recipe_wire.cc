@@ -1,0 +1,93 @@
+#include "plan/recipe_wire.h"
+
+#include "plan/held.h"
+#include "plan/node.h"
+
+namespace feedline {
+namespace {
+
+constexpr Format kRecipesFormat{"FLRC", "chunk of recipes", 1};
+
+}  // namespace
+
+void Encoded::write(Writer& out) const {
+  out.string(bytes);
+  out.count(tensors.size());
+  for (const Tensor& tensor : tensors) out.tensor(tensor);
+}
+
+Encoded Encoded::read(Reader& in) {
+  Encoded encoded{std::string(in.string()), {}};
+  for (size_t left = in.length(); left > 0; --left) encoded.tensors.push_back(in.tensor());
+  return encoded;
+}
+
+void RecipeWriter::recipes(std::span<const Recipe> recipes) {
+  count(recipes.size());
+  for (const Recipe& each : recipes) recipe(each);
+}
+
+void RecipeWriter::values(const Element& values) {
+  count(values.size());
+  tensors_.insert(tensors_.end(), values.begin(), values.end());
+}
+
+void RecipeWriter::stage(const Node& node) { count(node.number() + 1); }
+
+bool RecipeWriter::begin_shared(const Payload& payload) {
+  // Numbering every payload would be simpler, but most have one owner and need no number.
+  if (payload.is_unique()) {
+    count(0);
+    return true;
+  }
+  const auto [entry, is_new] = shared_.try_emplace(&payload, shared_.size() + 1);
+  count(entry->second);
+  return is_new;
+}
+
+RecipeReader::RecipeReader(const Encoded& encoded, NodeTree& nodes)
+    : Reader(encoded.bytes), nodes_(nodes), tensors_(encoded.tensors) {}
+
+Recipe RecipeReader::recipe() {
+  if (++depth_ > 2 * Stage::kMaxDepth) damaged("recipes nest too deep");
+  const int64_t tag = index(std::ssize(nodes_.numbered()) + 1);
+  Node* node = tag == 0 ? nullptr : nodes_.numbered()[tag - 1];
+  Recipe recipe = node ? node->stage().read_recipe(*node, *this) : held_recipe(Held::read(*this));
+  --depth_;
+  return recipe;
+}
+
+Recipes RecipeReader::recipes() {
+  Recipes list(length());
+  for (Recipe& each : list) each = recipe();
+  return list;
+}
+
+Element RecipeReader::values() {
+  const auto taken = tensors_.first(index(std::ssize(tensors_) + 1));
+  tensors_ = tensors_.subspan(taken.size());
+  return {taken.begin(), taken.end()};
+}
+
+std::shared_ptr<const void> RecipeReader::restore_token() const {
+  return nodes_.root().runtime().restore_token();
+}
+
+std::string serialize_recipes(std::span<const Recipe> recipes) {
+  RecipeWriter work(RecipeWriter::Purpose::kWork);
+  work.recipes(recipes);
+  Writer out;
+  work.finish().write(out);
+  return seal(kRecipesFormat, out.take());
+}
+
+Recipes deserialize_recipes(std::string_view bytes, NodeTree& nodes) {
+  Reader in(unseal(kRecipesFormat, bytes));
+  const Encoded encoded = Encoded::read(in);
+  RecipeReader work(encoded, nodes);
+  Recipes recipes = work.recipes();
+  work.expect_end();
+  return recipes;
+}
+
+}  // namespace feedline

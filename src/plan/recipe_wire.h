@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/wire.h"
+#include "plan/recipe.h"
+
+// Recipes and cursor states as bytes. They name stages by number, so they mean the same in any run
+// of the same plan.
+namespace feedline {
+
+class NodeTree;
+
+// The tensors stay shared until someone asks for plain bytes, which keeps snapshots cheap.
+struct Encoded {
+  std::string bytes;
+  std::vector<Tensor> tensors;
+
+  void write(Writer& out) const;
+  static Encoded read(Reader& in);
+};
+
+class RecipeWriter : public Writer {
+ public:
+  // A state stores origins wherever there are any. Work for another process carries the values that
+  // are already there.
+  enum class Purpose : uint8_t { kState, kWork };
+  explicit RecipeWriter(Purpose purpose) : purpose_(purpose) {}
+
+  bool sends_values() const { return purpose_ == Purpose::kWork; }
+
+  void recipe(const Recipe& recipe) { recipe.form->write(recipe, *this); }
+  void recipes(std::span<const Recipe> recipes);
+  void values(const Element& values);
+
+  // How a form begins a recipe: with the stage that reads it back, or with none for a Held one.
+  void stage(const Node& node);
+  void no_stage() { count(0); }
+
+  // Refers to a payload that several recipes may share. If this returns true, write it next.
+  bool begin_shared(const Payload& payload);
+
+  Encoded finish() { return {take(), std::move(tensors_)}; }
+
+ private:
+  Purpose purpose_;
+  std::vector<Tensor> tensors_;
+  std::unordered_map<const Payload*, uint64_t> shared_;
+};
+
+class RecipeReader : public Reader {
+ public:
+  // Both arguments must outlive the reader.
+  RecipeReader(const Encoded& encoded, NodeTree& nodes);
+
+  Recipe recipe();
+  Recipes recipes();
+  Element values();
+
+  // Reads what begin_shared() wrote, with `read()` for a payload that is new.
+  template <class T, class Read>
+  Ref<T> shared(const Read& read) {
+    const int64_t number = index(std::ssize(shared_) + 2);
+    if (number == 0) return read();
+    if (number > std::ssize(shared_)) {
+      shared_.emplace_back();
+      Ref<T> payload = read();
+      shared_[number - 1] = payload;
+    }
+    auto* payload = dynamic_cast<T*>(shared_[number - 1].get());
+    if (!payload) damaged("a reference has the wrong kind");
+    return share(*payload);
+  }
+
+  std::shared_ptr<const void> restore_token() const;
+
+ private:
+  NodeTree& nodes_;
+  std::span<const Tensor> tensors_;
+  std::vector<Ref<Payload>> shared_;
+  int depth_ = 0;
+};
+
+// A chunk of work as sealed bytes, and back, for another run of the same plan with the same draws.
+std::string serialize_recipes(std::span<const Recipe> recipes);
+Recipes deserialize_recipes(std::string_view bytes, NodeTree& nodes);
+
+}  // namespace feedline

@@ -1,0 +1,102 @@
+#include "plan/stage.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "base/fail.h"
+#include "plan/node.h"
+#include "plan/recipe_wire.h"
+
+namespace feedline {
+namespace {
+
+class IndexCursor final : public Cursor {
+ public:
+  IndexCursor(Node& node, Context context) : node_(node), context_(std::move(context)) {
+    const int64_t cardinality = node.stage().cardinality();
+    end_ = is_finite(cardinality) ? cardinality : INT64_MAX;
+  }
+
+ private:
+  Flow advance(Recipes& out, size_t limit) override {
+    positions_.resize(std::min<uint64_t>(limit, end_ - next_));
+    std::iota(positions_.begin(), positions_.end(), next_);
+    if (!positions_.empty()) node_.stage().gather(node_, context_, positions_, out);
+    next_ += std::ssize(positions_);
+    return next_ == end_ ? Flow::kEnd : Flow::kMore;
+  }
+  void save_state(RecipeWriter& out) const override { out.count(next_); }
+  void restore_state(RecipeReader& in) override { next_ = std::min(in.index(), end_); }
+
+  Node& node_;
+  Context context_;
+  int64_t next_ = 0;
+  int64_t end_;
+  std::vector<int64_t> positions_;
+};
+
+}  // namespace
+
+void Traits::allow_ahead(int64_t count) {
+  const bool unlimited = count == kAutotune || count > kUnlimited - lookahead;
+  lookahead = unlimited ? kUnlimited : lookahead + count;
+}
+
+void Randomness::restore(const DrawKeys& seeds, int64_t next_epoch) {
+  automatic_ = seeds.automatic;
+  named_ = seeds.named;
+  next_epoch_ = next_epoch;
+}
+
+Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
+    : kind_(kind), role_(role), inputs_(std::move(inputs)) {
+  if (!inputs_.empty()) {
+    spec_ = input().spec_;
+    cardinality_ = input().cardinality_;
+    traits_.indexable = true;
+  }
+  for (const StagePtr& each : inputs_) {
+    const Traits& theirs = each->traits_;
+    traits_.indexable = traits_.indexable && theirs.indexable;
+    traits_.owes_work = traits_.owes_work || theirs.owes_work;
+    traits_.owes_user_code = traits_.owes_user_code || theirs.owes_user_code;
+    traits_.lookahead = std::min(traits_.lookahead, theirs.lookahead);
+    traits_.prefetch = std::max(traits_.prefetch, theirs.prefetch);
+    traits_.parallel_calls = std::max(traits_.parallel_calls, theirs.parallel_calls);
+    traits_.repeatable = traits_.repeatable && theirs.repeatable;
+    for (const Scope* scope : each->free_scopes_) use_scope(scope);
+    random_depth_ = std::max(random_depth_, each->random_depth_);
+    depth_ = std::max(depth_, each->depth_ + 1);
+    size_ += each->size_;
+  }
+  if (depth_ > kMaxDepth || size_ > kMaxSize) {
+    fail(Code::kResourceExhausted, "{}: a pipeline can be {} stages deep and have {} in all", kind,
+         kMaxDepth, kMaxSize);
+  }
+}
+
+void Stage::make_random() {
+  randomness_ = std::make_unique<Randomness>();
+  ++random_depth_;
+}
+
+void Stage::use_scope(const Scope* scope) {
+  if (scope && std::ranges::count(free_scopes_, scope) == 0) free_scopes_.push_back(scope);
+}
+
+CursorPtr Stage::open(Node& node, const Context& context) const {
+  assert(traits_.indexable);
+  return std::make_unique<IndexCursor>(node, context);
+}
+
+void Stage::gather(Node& /*node*/, const Context& /*context*/,
+                   std::span<const int64_t> /*positions*/, Recipes& /*out*/) const {
+  throw std::logic_error(text("{} is not indexable", kind_));
+}
+
+Recipe Stage::read_recipe(Node& /*node*/, RecipeReader& /*in*/) const {
+  damaged(text("{} makes no recipes", kind_));
+}
+
+}  // namespace feedline

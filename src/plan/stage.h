@@ -1,0 +1,146 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/random.h"
+#include "plan/cardinality.h"
+#include "plan/cursor.h"
+
+namespace feedline {
+
+class PlanWriter;
+class Stage;
+using StagePtr = std::shared_ptr<const Stage>;
+
+// What a stage's consumers need to know of it. By default a stage has what its inputs have.
+struct Traits {
+  static constexpr int64_t kUnlimited = INT64_MAX;
+
+  // Stage::gather() works. Then the cardinality is not unknown.
+  bool indexable = false;
+  // Its recipes need more than a look-up.
+  bool owes_work = false;
+  // That work may call user code.
+  bool owes_user_code = false;
+  // How many elements may be pulled before they are needed. User code with state limits it.
+  int64_t lookahead = kUnlimited;
+  // How many elements the user asked to have ready.
+  int64_t prefetch = 0;
+  // The most calls of user code that the user asked to have running at once.
+  int64_t parallel_calls = 0;
+  // A second pass gives the same elements. A generator's may not.
+  bool repeatable = true;
+
+  // Lets `count` more elements be pulled early, or any number for kAutotune.
+  void allow_ahead(int64_t count);
+  // For a stage that passes on only what it has computed.
+  void settle() { indexable = owes_work = owes_user_code = false; }
+};
+
+// What a random stage shares with every dataset that is derived from it. Thread-safe.
+class Randomness {
+ public:
+  Randomness() { restore(keys_from_global_seed(), 0); }
+
+  DrawKeys seeds() const { return {automatic_, named_}; }
+  int64_t next_epoch() const { return next_epoch_; }
+  int64_t take_epoch() { return next_epoch_++; }
+  void restore(const DrawKeys& seeds, int64_t next_epoch);
+
+ private:
+  std::atomic<uint64_t> automatic_, named_;
+  std::atomic<int64_t> next_epoch_;
+};
+
+// A node of a plan. Immutable and thread-safe; whatever a run changes is in its Node and cursors.
+class Stage {
+ public:
+  // Limits on a plan, with a stage counted once for each use.
+  static constexpr int kMaxDepth = 512;
+  static constexpr int64_t kMaxSize = 100'000;
+
+  enum class Role : uint8_t {
+    kSource,    // Makes recipes.
+    kOrder,     // Passes on its inputs' recipes, unchanged.
+    kDeferred,  // Combines recipes, or adds work to them.
+    kBarrier,   // Needs values to go on.
+    kHint,      // Changes no element, and has no cursor and no part in a state.
+  };
+
+  virtual ~Stage() = default;
+
+  // The method that makes it: "shuffle". Also its name in a stored plan.
+  std::string_view kind() const { return kind_; }
+  Role role() const { return role_; }
+  const std::vector<StagePtr>& inputs() const { return inputs_; }
+  const Stage& input(size_t i = 0) const { return *inputs_[i]; }
+  const ElementSpec& spec() const { return spec_; }
+  int64_t cardinality() const { return cardinality_; }
+  const Traits& traits() const { return traits_; }
+
+  // Null unless the stage draws.
+  Randomness* randomness() const { return randomness_.get(); }
+  // How many random stages the longest path to a source has, this one included.
+  int random_depth() const { return random_depth_; }
+  // Whether it reads values of a function that encloses it, and so cannot run alone.
+  bool is_inner() const { return !free_scopes_.empty(); }
+
+  // Every argument that affects the elements, as text. With content_hash(), this tells pipelines
+  // apart in a state, so it is part of the state format.
+  virtual std::string arguments() const { return ""; }
+  // Of data or code that is too long for arguments().
+  virtual uint64_t content_hash() const { return 0; }
+  // The user's name for its function, if it has one.
+  virtual std::string function_name() const { return ""; }
+  virtual std::vector<UserCodePtr> user_code() const { return {}; }
+  // More for explain() to say.
+  virtual std::string notes(bool /*optimize*/) const { return ""; }
+  // Whether it may read any number of inputs and pass on none.
+  virtual bool drops_elements() const { return false; }
+  // Whether its input always runs as epoch 0, and draws alike wherever the stage is used.
+  virtual bool freezes_input() const { return false; }
+
+  // The default walks an indexable stage through gather().
+  virtual CursorPtr open(Node& node, const Context& context) const;
+
+  // For an indexable stage: appends the recipes that a cursor would give at these positions.
+  virtual void gather(Node& node, const Context& context, std::span<const int64_t> positions,
+                      Recipes& out) const;
+
+  // For a stage that has a Form: the inverse of Form::write().
+  virtual Recipe read_recipe(Node& node, RecipeReader& in) const;
+
+  // Writes what its loader, from register_stage(), reads.
+  virtual void write(PlanWriter& /*out*/) const {}
+
+ protected:
+  // Starts with the traits of the inputs, and the spec and cardinality of the first.
+  Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs);
+
+  // For constructors.
+  void make_random();
+  void use_scope(const Scope* scope);  // It may be null.
+  void close_scope(const Scope* scope) { std::erase(free_scopes_, scope); }
+
+  ElementSpec spec_;
+  int64_t cardinality_ = kUnknownCardinality;
+  Traits traits_;
+
+ private:
+  std::string_view kind_;
+  Role role_;
+  std::vector<StagePtr> inputs_;
+  std::unique_ptr<Randomness> randomness_;
+  std::vector<const Scope*> free_scopes_;
+  int random_depth_ = 0;
+  int depth_ = 1;
+  int64_t size_ = 1;
+};
+
+}  // namespace feedline

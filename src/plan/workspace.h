@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/system.h"
+#include "plan/executor.h"
+#include "plan/recipe.h"
+
+namespace feedline {
+
+class Runtime;
+
+// What one thread needs to compute a run's recipes: an evaluator for each form that it has met.
+class Workspace {
+ public:
+  explicit Workspace(Runtime& runtime) : runtime_(runtime) {}
+
+  Runtime& runtime() const { return runtime_; }
+
+  // Prepares for a job. After `deadline`, checkpoint() gives the job up.
+  void begin(Lane lane, Clock::time_point deadline = Clock::time_point::max());
+  Lane lane() const { return lane_; }
+  // Publishes counters, and releases the host's lock.
+  void end();
+
+  Evaluator& evaluator(const Form& form) {
+    const bool known = form.index() < evaluators_.size() && evaluators_[form.index()];
+    return known ? *evaluators_[form.index()] : add_evaluator(form);
+  }
+  void compute(const Recipe& recipe, std::span<Slot> out) {
+    evaluator(*recipe.form).compute(recipe, out);
+  }
+
+  // compute(), with `scratch` as the slots. An error that has no stage yet gets `stage`.
+  Outcome try_compute(const Recipe& recipe, std::span<Slot> scratch, std::string_view stage);
+
+  // Throws Cancelled if the work should stop. Long computations call it between their pieces.
+  void checkpoint() const;
+
+  // Waits until `done()`, passing checkpoints. For waits that are too rare to deserve a signal.
+  void poll_until(const std::function<bool()>& done) const;
+
+ private:
+  Evaluator& add_evaluator(const Form& form);
+
+  Runtime& runtime_;
+  Lane lane_ = Lane::kCompute;
+  Clock::time_point deadline_ = Clock::time_point::max();
+  std::vector<std::unique_ptr<Evaluator>> evaluators_;  // By form.
+};
+
+// Computes recipes straight into the rows of a batch.
+class RowWriter {
+ public:
+  explicit RowWriter(Workspace& workspace) : workspace_(workspace) {}
+
+  // Fills the rows of each tensor of `batch` from `first` on. Throws for a row of another shape.
+  void write(std::span<const Recipe> recipes, std::span<Tensor> batch, int64_t first);
+  // The same, with one evaluator for all the recipes.
+  void write(Evaluator& evaluator, std::span<const Recipe> recipes, std::span<Tensor> batch,
+             int64_t first);
+
+ private:
+  Workspace& workspace_;
+  std::vector<Slot> slots_;
+  std::vector<Shape> row_shapes_;
+  std::vector<int64_t> row_sizes_;
+};
+
+}  // namespace feedline

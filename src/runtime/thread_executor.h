@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "plan/executor.h"
+#include "plan/runtime.h"
+#include "plan/workspace.h"
+#include "runtime/thread_group.h"
+
+namespace feedline {
+
+// Runs one run's jobs on threads of this process: compute jobs on the shared pool, and the others
+// on threads of its own.
+class ThreadExecutor final : public Executor {
+ public:
+  // The run. It owns the executor, and a thread that works for it keeps it alive.
+  class Owner : public Runtime, public std::enable_shared_from_this<Owner> {
+   public:
+    using Runtime::Runtime;
+    // Called after each job. `will_compute` says that this thread takes the next compute job.
+    virtual void on_job_done(bool will_compute) = 0;
+  };
+
+  ThreadExecutor(Owner& owner, int64_t parallel_calls);
+
+  // Compute jobs only queue up until dispatch().
+  void force(std::shared_ptr<Chunk> chunk) override;
+  void submit(JobPtr job) override;
+  int width(Lane lane) const override;
+  void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) override;
+
+  // Wakes threads for the queued compute jobs, less one if the caller will take it. A hand-over
+  // costs more than many jobs do.
+  void dispatch(bool will_compute);
+
+  // Has Owner::on_job_done() called soon, on a compute thread.
+  void poke();
+
+  // Runs one brief compute job on the calling thread, if there is one and a place for it.
+  bool help();
+
+  // Ends the run's own threads, as ThreadGroup::finish() does. Later jobs start new ones.
+  void retire(Clock::time_point deadline);
+
+ private:
+  void serve();
+  void post_server();
+  void execute(Job& job, Clock::time_point deadline = Clock::time_point::max());
+  ThreadGroup& group_for(const Job& job);
+
+  Owner& owner_;
+  ThreadGroup& pool_;
+  int compute_width_;
+  int user_width_;
+
+  std::mutex mutex_;
+  std::deque<JobPtr> queue_;
+  bool poked_ = false;
+  int computing_ = 0;  // Threads that are serving, on their way to, or helping.
+  int arriving_ = 0;   // Those that are on their way.
+  std::vector<std::unique_ptr<Workspace>> workspaces_;  // Idle ones.
+  std::map<std::pair<Lane, const Node*>, ThreadGroup> groups_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,65 @@
+#include "plan/node.h"
+#include "stages/stages.h"
+
+namespace feedline::stages {
+namespace {
+
+// The earliest stage that keeps `stage` from being indexable.
+const Stage& first_unindexable(const Stage& stage) {
+  for (const StagePtr& input : stage.inputs()) {
+    if (!input->traits().indexable) return first_unindexable(*input);
+  }
+  return stage;
+}
+
+class GlobalShuffleStage final : public Stage {
+ public:
+  GlobalShuffleStage(StagePtr source, std::optional<int64_t> seed, bool reshuffle)
+      : Stage("global_shuffle", Role::kOrder, {std::move(source)}),
+        seed_(seed),
+        reshuffle_(reshuffle) {
+    if (!traits_.indexable) {
+      invalid(
+          "it must be able to reach any element, which {} prevents; put it before that stage, "
+          "or use shuffle",
+          first_unindexable(input()).kind());
+    }
+    if (!is_finite(cardinality_)) invalid("its input is endless; put it before repeat");
+    make_random();
+  }
+
+  std::string arguments() const override { return seed_arguments(seed_, reshuffle_); }
+
+  void gather(Node& node, const Context& context, std::span<const int64_t> positions,
+              Recipes& out) const override {
+    const Permutation permutation(cardinality_, order_key(node, context, seed_, reshuffle_));
+    std::vector<int64_t> sources;
+    sources.reserve(positions.size());
+    for (const int64_t position : positions) {
+      sources.push_back(static_cast<int64_t>(permutation(position)));
+    }
+    node.input().gather(context, sources, out);
+  }
+
+  void write(PlanWriter& out) const override {
+    out.optional(seed_);
+    out.flag(reshuffle_);
+  }
+
+ private:
+  std::optional<int64_t> seed_;
+  bool reshuffle_;
+};
+
+const bool kRegistered = register_stage("global_shuffle", [](PlanReader& in) {
+  const std::optional<int64_t> seed = in.optional();
+  return global_shuffle(in.input(), seed, in.flag());
+});
+
+}  // namespace
+
+StagePtr global_shuffle(StagePtr input, std::optional<int64_t> seed, bool reshuffle) {
+  return make_stage<GlobalShuffleStage>("global_shuffle", std::move(input), seed, reshuffle);
+}
+
+}  // namespace feedline::stages

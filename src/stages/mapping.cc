@@ -1,0 +1,122 @@
+#include "stages/mapping.h"
+
+#include "base/host_lock.h"
+#include "expr/graph_wire.h"
+#include "plan/recipe_wire.h"
+#include "plan/workspace.h"
+#include "stages/map_form.h"
+
+namespace feedline::stages {
+
+Mapping::Mapping(GraphPtr function, int64_t max_calls)
+    : function_(std::move(function)),
+      draws_(function_->has_op_with(Op::kRandom)),
+      calls_user_code_(function_->has_op_with(Op::kUserCode)),
+      max_calls_(calls_user_code_ ? max_calls : 0) {}
+
+uint64_t Mapping::hash() const {
+  if (hash_ == 0) hash_ = fingerprint(*function_);
+  return hash_;
+}
+
+ProgramPtr Mapping::program(const std::vector<GraphPtr>& chain, bool optimize) const {
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Compiled& known : compiled_) {
+      if (known.optimize == optimize && known.chain == chain) return known.program;
+    }
+  }
+  ProgramPtr program = compile(chain, optimize);
+  const std::lock_guard lock(mutex_);
+  compiled_.push_back({chain, optimize, program});
+  return program;
+}
+
+Mapper::Mapper(Node& node, const Mapping& mapping) : node_(node), mapping_(mapping) {}
+
+Mapper::~Mapper() = default;
+
+void Mapper::apply(std::span<Recipe> recipes, const Context& context, int64_t first) {
+  for (Recipe& recipe : recipes) apply(recipe, mapping_.draws() ? context.draw(first++) : 0);
+}
+
+void Mapper::apply(std::span<Recipe> recipes, const Context& context,
+                   std::span<const int64_t> positions) {
+  for (size_t i = 0; i < recipes.size(); ++i) {
+    apply(recipes[i], mapping_.draws() ? context.draw(positions[i]) : 0);
+  }
+}
+
+std::function<void(std::span<Recipe>, int64_t)> Mapper::probe(const Context& context) {
+  return
+      [this, context](std::span<Recipe> recipes, int64_t first) { apply(recipes, context, first); };
+}
+
+Recipe Mapper::read(RecipeReader& in) {
+  const uint64_t draw = mapping_.draws() ? in.word() : 0;
+  Recipe recipe = in.recipe();
+  apply(recipe, draw);
+  return recipe;
+}
+
+inline void Mapper::apply(Recipe& recipe, uint64_t draw) {
+  const Route* route = &route_for(*recipe.form);
+  // A recipe has room for one random position. Adjacent maps have the same one.
+  const bool clash = mapping_.draws() && route->owed && route->owed->draws() && recipe.draw != draw;
+  if (!route->to || clash) {
+    recipe = wrap(std::move(recipe));
+    route = &route_for(*recipe.form);
+  }
+  recipe.form = route->to.get();
+  if (mapping_.draws()) recipe.draw = draw;
+}
+
+inline const Mapper::Route& Mapper::route_for(const Form& form) {
+  if (last_route_ && last_route_->from == &form) return *last_route_;
+  Route& route = routes_[&form];
+  last_route_ = &route;
+  if (route.from) return route;
+
+  route.from = &form;
+  route.owed = dynamic_cast<const MapForm*>(&form);
+  if (!route.owed) {
+    route.to = std::make_unique<MapForm>(form, std::vector{this});
+  } else if (node_.runtime().options().optimize && !mapping_.calls_user_code() &&
+             !route.owed->maps().back()->mapping().calls_user_code()) {
+    std::vector<Mapper*> maps = route.owed->maps();
+    maps.push_back(this);
+    route.to = std::make_unique<MapForm>(route.owed->base(), std::move(maps));
+  }
+  return route;
+}
+
+Mapper::Turn::Turn(Mapper& mapper, Workspace& workspace) : mapper_(mapper) {
+  const int64_t most = mapper.mapping_.max_calls();
+  std::unique_lock lock(mapper.turns_mutex_);
+  while (most > 0 && mapper.turns_ >= most) {
+    host_lock::release();
+    workspace.checkpoint();
+    mapper.turn_ended_.wait_for(lock, std::chrono::milliseconds(10));
+  }
+  ++mapper.turns_;
+}
+
+Mapper::Turn::~Turn() {
+  const std::lock_guard lock(mapper_.turns_mutex_);
+  --mapper_.turns_;
+  mapper_.turn_ended_.notify_one();
+}
+
+void require_takes(const Graph& function, const ElementSpec& spec) {
+  const ElementSpec taken = function.spec_of(function.inputs);
+  if (taken != spec) invalid("the function takes {}, not {}", describe(taken), describe(spec));
+}
+
+std::string list_ops(std::span<const GraphPtr> functions, bool optimize) {
+  const ProgramPtr program = compile(functions, optimize);
+  std::vector<std::string> names;
+  for (const GraphNode& node : program->graph().nodes) names.push_back(name_of(node));
+  return names.empty() ? "no ops" : join(names);
+}
+
+}  // namespace feedline::stages

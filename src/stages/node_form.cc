@@ -1,0 +1,49 @@
+#include "stages/node_form.h"
+
+#include <stdexcept>
+
+#include "plan/recipe_wire.h"
+
+namespace feedline::stages {
+namespace {
+
+class ForwardingEvaluator final : public Evaluator {
+ public:
+  ForwardingEvaluator(const NodeForm& form, Workspace& workspace)
+      : form_(form), workspace_(workspace) {}
+
+  void compute(const Recipe& recipe, std::span<Slot> out) override {
+    form_.compute(workspace_, recipe, out);
+  }
+
+ private:
+  const NodeForm& form_;
+  Workspace& workspace_;
+};
+
+}  // namespace
+
+void NodeForm::compute(Workspace& /*workspace*/, const Recipe& /*recipe*/,
+                       std::span<Slot> /*out*/) const {
+  throw std::logic_error("a form must override compute() or evaluator()");
+}
+
+std::unique_ptr<Evaluator> NodeForm::evaluator(Workspace& workspace) const {
+  return std::make_unique<ForwardingEvaluator>(*this, workspace);
+}
+
+void NodeForm::write(const Recipe& recipe, RecipeWriter& out) const {
+  out.stage(node_);
+  out.count(recipe.position);
+}
+
+std::string NodeForm::origin(const Recipe& recipe) const {
+  return text("element {} of {}", recipe.position, node_.label());
+}
+
+void PartsForm::write(const Recipe& recipe, RecipeWriter& out) const {
+  out.stage(node());
+  out.recipes(Parts::of(recipe));
+}
+
+}  // namespace feedline::stages

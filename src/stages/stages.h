@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "expr/trace.h"
+#include "plan/stage.h"
+#include "stages/count.h"
+
+// A factory for each stage. They mean what the public Dataset methods of the same names mean, and
+// their errors open with that name. Inside a function that returns a dataset, a Value or a Count
+// may be symbolic, and a function may capture.
+namespace feedline::stages {
+
+StagePtr from_tensor_slices(std::span<const Value> components);
+StagePtr from_tensors(std::span<const Value> components);
+StagePtr from_generator(GeneratorPtr generator, ElementSpec spec, std::span<const Value> arguments);
+StagePtr range(const Count& start, const Count& stop, const Count& step, DType dtype);
+StagePtr counter(const Count& start, const Count& step, DType dtype);
+// `paths` gives string scalars.
+StagePtr tfrecord(StagePtr paths);
+
+// With no `parallel_calls`, a function that calls user code is called in order on one thread.
+StagePtr map(StagePtr input, const TracedFunction& function, std::optional<int64_t> parallel_calls);
+// `ordered` says the same of a predicate.
+StagePtr filter(StagePtr input, const TracedFunction& predicate, bool ordered);
+
+// A `buffer_size` of kUnknownCardinality holds the whole input.
+StagePtr shuffle(StagePtr input, const Count& buffer_size, std::optional<int64_t> seed,
+                 bool reshuffle);
+StagePtr global_shuffle(StagePtr input, std::optional<int64_t> seed, bool reshuffle);
+// For these three, a negative count means "without end".
+StagePtr repeat(StagePtr input, const Count& count);
+StagePtr take(StagePtr input, const Count& count);
+StagePtr skip(StagePtr input, const Count& count);
+StagePtr shard(StagePtr input, const Count& num_shards, const Count& index);
+
+StagePtr batch(StagePtr input, const Count& batch_size, bool drop_remainder);
+StagePtr unbatch(StagePtr input);
+StagePtr zip(std::vector<StagePtr> inputs);
+StagePtr concatenate(const StagePtr& first, const StagePtr& second);
+StagePtr enumerate(StagePtr input, const Count& start);
+StagePtr prefetch(StagePtr input, int64_t buffer_size);
+StagePtr cache(const StagePtr& input);
+
+// A traced function that returned the dataset `inner`.
+struct DatasetFunction {
+  TracedFunction bindings;  // Gives the values that `inner` takes from the function.
+  ScopePtr scope;
+  StagePtr inner;
+
+  // Ends `trace`.
+  static DatasetFunction finish(Trace& trace, StagePtr inner);
+};
+
+StagePtr flat_map(StagePtr input, const DatasetFunction& function);
+// A `cycle_length` of kAutotune is 16 on every machine, since it decides the order.
+StagePtr interleave(StagePtr input, const DatasetFunction& function, const Count& cycle_length,
+                    const Count& block_length, std::optional<int64_t> parallel_calls);
+
+}  // namespace feedline::stages
