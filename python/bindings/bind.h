@@ -1,0 +1,37 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "bindings/gil.h"
+#include "plan/stage.h"
+
+// The parts of the module feedline._core. python/feedline/_core.pyi lists what they define.
+namespace feedline::python {
+
+void bind_values(nb::module_& module);
+void bind_stages(nb::module_& module);
+void bind_iterator(nb::module_& module);
+
+// A TensorSpec as Python passes it: a dtype's number, and dimensions with -1 for unknown ones.
+using PlainSpec = std::pair<int, std::optional<std::vector<int64_t>>>;
+
+PlainSpec to_plain(const TensorSpec& spec);
+std::vector<PlainSpec> to_plain(const ElementSpec& spec);
+ElementSpec from_plain(const std::vector<PlainSpec>& spec);
+
+// What Python calls a Stage.
+struct Plan {
+  StagePtr stage;
+};
+
+}  // namespace feedline::python

@@ -1,0 +1,64 @@
+#include "bindings/errors.h"
+
+#include "base/fail.h"
+#include "base/warning.h"
+#include "bindings/hooks.h"
+
+namespace feedline::python {
+namespace {
+
+void raise(nb::handle exception) {
+  PyErr_Restore(Py_NewRef(Py_TYPE(exception.ptr())), Py_NewRef(exception.ptr()),
+                PyException_GetTraceback(exception.ptr()));
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const PythonError& error) {
+    if (error.stage().empty()) {
+      raise(error.exception());
+    } else {
+      raise(call_python(hooks().annotate, error.exception(), to_python_text(error.what())));
+    }
+  } catch (const Error& error) {
+    raise(call_python(hooks().make_error, nb::int_(static_cast<int>(error.code())),
+                      to_python_text(error.what())));
+  }
+}
+
+}  // namespace
+
+PythonError::PythonError(std::string message, nb::object exception)
+    : Error(Code::kUnknown, std::move(message)), exception_(std::move(exception)) {}
+
+PythonError PythonError::fetch() {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  if (traceback) PyException_SetTraceback(value, traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return {text("Python code raised {}", Py_TYPE(value)->tp_name), nb::steal(value)};
+}
+
+nb::object checked(PyObject* result) {
+  if (!result) throw PythonError::fetch();
+  return nb::steal(result);
+}
+
+nb::object to_python_text(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+void install_error_handling() {
+  nb::register_exception_translator(translate);
+  set_warning_handler([](const std::string& message) {
+    const WithGilAgain gil;
+    call_python(hooks().warn, to_python_text(message));
+  });
+}
+
+}  // namespace feedline::python

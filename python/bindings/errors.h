@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "bindings/gil.h"
+#include "feedline/error.h"
+
+namespace feedline::python {
+
+// A Python exception on its way through the engine. It keeps its type and traceback.
+class PythonError final : public Error {
+ public:
+  // Takes the exception that is set on this thread.
+  static PythonError fetch();
+
+  nb::handle exception() const { return exception_.get(); }
+
+ private:
+  PythonError(std::string message, nb::object exception);
+
+  SharedObject exception_;
+};
+
+// Owns the result of a C API call, or throws PythonError if it is null.
+nb::object checked(PyObject* result);
+
+// Calls Python from code that any thread may run. Needs the GIL.
+template <class... Arguments>
+nb::object call_python(nb::handle function, const Arguments&... arguments) {
+  const std::array<PyObject*, sizeof...(Arguments)> list = {arguments.ptr()...};
+  return checked(guarded(
+      [&] { return PyObject_Vectorcall(function.ptr(), list.data(), list.size(), nullptr); }));
+}
+
+// Bytes that are not UTF-8, as in some paths, are escaped.
+nb::object to_python_text(std::string_view text);
+
+// Makes Errors become Python exceptions, and the engine's warnings Python's.
+void install_error_handling();
+
+}  // namespace feedline::python

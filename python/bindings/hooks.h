@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace feedline::python {
+
+// What the bindings need from the Python package, which sets it on import. Never released.
+struct Hooks {
+  nanobind::handle tensor_type;  // Has a slot `_value`, for a Value.
+  nanobind::handle to_value;     // (object, dtype number) -> Value, for what has no fast path.
+  nanobind::handle make_error;   // (code, message) -> exception.
+  nanobind::handle annotate;     // (exception, note) -> the exception to raise for a stage's.
+  nanobind::handle warn;         // (message).
+};
+
+inline Hooks& hooks() {
+  static Hooks table;
+  return table;
+}
+
+}  // namespace feedline::python

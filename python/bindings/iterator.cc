@@ -1,0 +1,120 @@
+#include <memory>
+
+#include "bindings/bind.h"
+#include "bindings/errors.h"
+#include "bindings/nesting.h"
+#include "runtime/iteration.h"
+
+namespace feedline::python {
+namespace {
+
+void check_signals() {
+  const WithGilAgain gil;
+  if (guarded(PyErr_CheckSignals) < 0) throw PythonError::fetch();
+}
+
+// Whatever may wait for an engine thread releases the GIL, since that thread may need it.
+class PythonIterator {
+ public:
+  PythonIterator(const Plan& plan, const Options& options, std::optional<int64_t> epoch,
+                 bool advance, nb::handle model, bool as_numpy)
+      : nesting_(model),
+        as_numpy_(as_numpy),
+        iteration_(std::make_unique<Iteration>(plan.stage, options, EpochChoice{epoch, advance})) {}
+  PythonIterator(const PythonIterator&) = delete;
+  PythonIterator& operator=(const PythonIterator&) = delete;
+
+  ~PythonIterator() {
+    const WithoutGil released;
+    iteration_.reset();
+  }
+
+  nb::object next() {
+    release_dropped_objects();
+    std::optional<Element> element = iteration_->try_next();
+    if (!element) {
+      const WithoutGil released;
+      element = iteration_->next(check_signals);
+    }
+    if (!element) throw nb::stop_iteration();
+    return nesting_.pack(*std::move(element), as_numpy_);
+  }
+
+  nb::bytes save() {
+    const std::string state = without_gil([this] { return iteration_->save(); });
+    return nb::bytes(state.data(), state.size());
+  }
+
+  void restore(const nb::bytes& state) {
+    const std::string_view bytes(state.c_str(), state.size());
+    without_gil([&] { iteration_->restore(bytes); });
+  }
+
+  void stop() { iteration_->stop(); }
+
+  void close() {
+    without_gil([this] { iteration_->close(); });
+    release_dropped_objects();
+  }
+
+  nb::dict stats() {
+    const Stats stats = iteration_->stats();
+    nb::list stages;
+    for (const StageStats& stage : stats.stages) {
+      nb::list ops;
+      for (const OpStats& op : stage.ops) ops.append(counters_of(op));
+      const nb::dict entry = counters_of(stage);
+      entry["wait_seconds"] = stage.wait_seconds;
+      entry["ops"] = ops;
+      stages.append(entry);
+    }
+    nb::dict all;
+    all["elements"] = stats.elements;
+    all["wait_seconds"] = stats.wait_seconds;
+    all["buffered_bytes"] = stats.buffered_bytes;
+    all["peak_buffered_bytes"] = stats.peak_buffered_bytes;
+    all["ram_budget"] = stats.ram_budget;
+    all["stages"] = stages;
+    return all;
+  }
+
+ private:
+  template <class Body>
+  static std::invoke_result_t<Body> without_gil(const Body& body) {
+    const WithoutGil released;
+    return body();
+  }
+
+  template <class Counted>
+  static nb::dict counters_of(const Counted& counted) {
+    nb::dict entry;
+    entry["name"] = to_python_text(counted.name);
+    entry["elements"] = counted.elements;
+    entry["bytes"] = counted.bytes;
+    entry["seconds"] = counted.seconds;
+    return entry;
+  }
+
+  Nesting nesting_;
+  bool as_numpy_;
+  std::unique_ptr<Iteration> iteration_;
+};
+
+}  // namespace
+
+void bind_iterator(nb::module_& module) {
+  nb::class_<Options>(module, "Options").def(nb::init<int, int64_t, double, bool, bool>());
+
+  nb::class_<PythonIterator>(module, "Iterator")
+      .def(nb::init<const Plan&, const Options&, std::optional<int64_t>, bool, nb::handle, bool>(),
+           nb::arg("plan"), nb::arg("options"), nb::arg("epoch").none(), nb::arg("advance"),
+           nb::arg("model").none(), nb::arg("as_numpy"))
+      .def("__next__", &PythonIterator::next)
+      .def("_save", &PythonIterator::save)
+      .def("_restore", &PythonIterator::restore)
+      .def("_stop", &PythonIterator::stop)
+      .def("_close", &PythonIterator::close)
+      .def("_stats", &PythonIterator::stats);
+}
+
+}  // namespace feedline::python

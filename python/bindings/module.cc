@@ -1,0 +1,54 @@
+#include "base/dtypes.h"
+#include "base/random.h"
+#include "bindings/arrays.h"
+#include "bindings/bind.h"
+#include "bindings/errors.h"
+#include "bindings/hooks.h"
+#include "io/idx.h"
+
+namespace feedline::python {
+
+PlainSpec to_plain(const TensorSpec& spec) {
+  PlainSpec plain{static_cast<int>(spec.dtype), std::nullopt};
+  if (spec.shape.has_rank()) plain.second.emplace(spec.shape.begin(), spec.shape.end());
+  return plain;
+}
+
+std::vector<PlainSpec> to_plain(const ElementSpec& spec) {
+  std::vector<PlainSpec> plain;
+  for (const TensorSpec& component : spec) plain.push_back(to_plain(component));
+  return plain;
+}
+
+ElementSpec from_plain(const std::vector<PlainSpec>& spec) {
+  ElementSpec result;
+  for (const auto& [dtype, dims] : spec) {
+    result.push_back({dtype_from_number(dtype), dims ? Shape(*dims) : Shape::unknown()});
+  }
+  return result;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);  // A thread that was abandoned in user code holds objects.
+  import_numpy();
+  install_error_handling();
+  bind_values(module);
+  bind_stages(module);
+  bind_iterator(module);
+
+  module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,
+                             nb::object annotate, nb::object warn) {
+    hooks() = {tensor_type.release(), to_value.release(), make_error.release(), annotate.release(),
+               warn.release()};
+  });
+  module.def("begin_exit", begin_exit);
+  module.def("set_seed", set_global_seed, nb::arg("seed").none());
+  module.def("read_idx", [](const nb::bytes& path) {
+    const std::string name(path.c_str(), path.size());
+    const WithoutGil released;
+    return Value(read_idx(name));
+  });
+}
+
+}  // namespace feedline::python

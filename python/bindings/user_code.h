@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "bindings/nesting.h"
+#include "expr/user_code.h"
+
+// Python callables as the engine's user code. The engine refers to them weakly, and the Python
+// dataset keeps them alive: the garbage collector cannot see through C++, so a strong reference
+// would leak every dataset whose function refers back to it.
+namespace feedline::python {
+
+struct Signature {
+  Nesting arguments;  // A tuple.
+  bool as_numpy;
+  Nesting results;
+  ElementSpec spec;  // Of the results.
+};
+
+CallbackPtr make_callback(nb::handle function, std::string description, Signature signature);
+
+// `source(key, arguments)` gives an object that `source` keeps alive, with an attribute `iterator`
+// and a method `close(exhausted)`.
+GeneratorPtr make_generator(nb::handle source, std::string description, Signature signature);
+
+}  // namespace feedline::python

@@ -1,0 +1,344 @@
+"""`data.Dataset`."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from feedline import _convert, _core, _dtypes, _spec
+from feedline._functions import context, generators, stages
+from feedline._iterator import Iterator
+from feedline._missing import refuse_arguments, refuse_name
+from feedline._options import Options
+from feedline._structure import ELEMENTS, lists_to_tuples
+from feedline._tensor import Tensor
+from feedline.errors import InvalidArgumentError, OpError, WrongTypeError
+
+AUTOTUNE = -1
+INFINITE_CARDINALITY = -1
+UNKNOWN_CARDINALITY = -2
+
+_SAME: Any = object()
+
+
+def _count(value: Any, what: str) -> _core.Count:
+    """An integer argument. Inside flat_map or interleave it may be a traced tensor."""
+    if not isinstance(value, Tensor):
+        value = _convert.to_int(value, what)
+    return _core.Count(_convert.to_value(value, _dtypes.int64), what)
+
+
+def _require_dataset(stage: str, value: Any) -> "Dataset":
+    if not isinstance(value, Dataset):
+        raise WrongTypeError(f"{stage}: expected a Dataset, got {type(value).__name__}")
+    return value
+
+
+def _from_nest(stage: str, make: Callable[[list[_core.Value]], _core.Plan], nest: Any) -> "Dataset":
+    try:
+        values = [_convert.for_source(leaf) for leaf in ELEMENTS.flatten(nest)]
+    except OpError as error:
+        raise type(error)(f"{stage}: {error}") from None
+    return Dataset._make(make(values), ELEMENTS.map(lambda _: ..., nest))
+
+
+class _DatasetType(type):
+    def __getattr__(cls, name: str) -> Any:
+        refuse_name("Dataset", name)
+
+
+class Dataset(metaclass=_DatasetType):
+    """An immutable plan for a sequence of elements, each a nest of tensors.
+
+    The methods take `tf.data.Dataset`'s arguments and give its results. `name` and `deterministic`
+    have no effect: the order never depends on timing.
+    """
+
+    _plan: _core.Plan
+    _model: Any  # How the components nest. Each leaf is `...`.
+    _settings: dict[str, Any]  # The options that are set.
+    _kept: tuple[Any, ...]  # The Python code of the plan, which refers to it only weakly.
+
+    def __init__(self) -> None:
+        raise TypeError("make a Dataset with from_tensor_slices, from_generator, range or the like")
+
+    @staticmethod
+    def _make(
+        plan: _core.Plan, model: Any, inputs: Iterable["Dataset"] = (), kept: Iterable[Any] = ()
+    ) -> "Dataset":
+        dataset = object.__new__(Dataset)
+        dataset._plan, dataset._model, dataset._settings = plan, model, {}
+        by_identity = {id(code): code for code in kept}
+        for source in inputs:
+            dataset._settings |= source._settings
+            by_identity |= {id(code): code for code in source._kept}
+        dataset._kept = tuple(by_identity.values())
+        return dataset
+
+    def _then(self, plan: _core.Plan, model: Any = _SAME, kept: Iterable[Any] = ()) -> "Dataset":
+        return Dataset._make(plan, self._model if model is _SAME else model, [self], kept)
+
+    # Sources.
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
+        """The rows of a nest of arrays. They are copied now, unless they are read-only."""
+        return _from_nest("from_tensor_slices", _core.Plan.from_tensor_slices, tensors)
+
+    @staticmethod
+    def from_tensors(tensors: Any, name: str | None = None) -> "Dataset":
+        """One element."""
+        return _from_nest("from_tensors", _core.Plan.from_tensors, tensors)
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Iterable[Any]],
+        output_types: Any = None,
+        output_shapes: Any = None,
+        args: Any = None,
+        output_signature: Any = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """What `generator(*args)` yields, copied as it is yielded.
+
+        Each pass calls it again, on one thread, and runs it ahead only as `prefetch` asks.
+        """
+        if not callable(generator):
+            raise WrongTypeError(
+                f"from_generator: expected a function that makes a generator, got {generator!r}"
+            )
+        specs = generators.output_specs(output_types, output_shapes, output_signature)
+        model = ELEMENTS.map(lambda _: ..., specs)
+        arguments = [_convert.for_source(argument) for argument in (() if args is None else args)]
+        spec = [_spec.to_plain(leaf) for leaf in ELEMENTS.flatten(specs)]
+        signature = _core.Signature((...,) * len(arguments), True, model, spec)
+        source = generators.Source(lambda key, values: generator(*values))
+        description = f"Python generator {context.name_of(generator)}"
+        plan = _core.Plan.from_generator(source, description, signature, arguments)
+        return Dataset._make(plan, model, kept=[source])
+
+    @staticmethod
+    def range(*args: Any, output_type: Any = _dtypes.int64, name: str | None = None) -> "Dataset":
+        """As Python's `range`."""
+        if not 1 <= len(args) <= 3:
+            raise InvalidArgumentError(f"range: it takes 1 to 3 numbers, got {len(args)}")
+        start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
+        counts = (
+            _count(start, "range: start"),
+            _count(stop, "range: stop"),
+            _count(step, "range: step"),
+        )
+        return Dataset._make(_core.Plan.range(*counts, _dtypes.as_dtype(output_type)._number), ...)
+
+    @staticmethod
+    def counter(
+        start: Any = 0, step: Any = 1, dtype: Any = _dtypes.int64, name: str | None = None
+    ) -> "Dataset":
+        """start, start + step, and so on without end."""
+        counts = _count(start, "counter: start"), _count(step, "counter: step")
+        return Dataset._make(_core.Plan.counter(*counts, _dtypes.as_dtype(dtype)._number), ...)
+
+    @staticmethod
+    def zip(*args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
+        """Elements nested as the datasets are, until the shortest ends."""
+        if bool(args) == (datasets is not None):
+            raise WrongTypeError("zip: give the datasets either by position or as `datasets`")
+        nest = lists_to_tuples(datasets if not args else args[0] if len(args) == 1 else args)
+        inputs = [_require_dataset("zip", leaf) for leaf in ELEMENTS.flatten(nest)]
+        plan = _core.Plan.zip([each._plan for each in inputs])
+        return Dataset._make(plan, ELEMENTS.map(lambda each: each._model, nest), inputs)
+
+    # Stages that take a function.
+
+    def map(
+        self,
+        map_func: Callable[..., Any],
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        synchronous: bool | None = None,
+        use_unbounded_threadpool: bool = False,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Applies a function to each element.
+
+        It is traced once, and runs in parallel as native ops. One that cannot be traced runs as
+        Python, with a SlowPathWarning. Python is called in order on one thread, and may keep
+        state, unless `num_parallel_calls` is given: then it must be pure.
+        """
+        calls = _convert.to_optional_int(num_parallel_calls, "map: num_parallel_calls")
+        prepared = stages.for_tensors("map", self, map_func)
+        return self._then(self._plan.map(prepared.function, calls), prepared.model, prepared.kept)
+
+    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> "Dataset":
+        """The elements for which `predicate` gives true. It is traced as for `map`."""
+        prepared = stages.for_tensors("filter", self, predicate)
+        return self._then(self._plan.filter(prepared.function, True), kept=prepared.kept)
+
+    def flat_map(self, map_func: Callable[..., "Dataset"], name: str | None = None) -> "Dataset":
+        """The elements of the dataset that `map_func` gives for each element, one after another."""
+        prepared = stages.for_datasets("flat_map", self, map_func)
+        return self._then(self._plan.flat_map(prepared.function), prepared.model, prepared.kept)
+
+    def interleave(
+        self,
+        map_func: Callable[..., "Dataset"],
+        cycle_length: Any = None,
+        block_length: Any = None,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """As `flat_map`, but takes `block_length` in turn from `cycle_length` datasets.
+
+        `cycle_length` decides the order, so by default it is 16, not the number of cores.
+        """
+        cycle = _count(
+            AUTOTUNE if cycle_length is None else cycle_length, "interleave: cycle_length"
+        )
+        block = _count(1 if block_length is None else block_length, "interleave: block_length")
+        calls = _convert.to_optional_int(num_parallel_calls, "interleave: num_parallel_calls")
+        prepared = stages.for_datasets("interleave", self, map_func)
+        plan = self._plan.interleave(prepared.function, cycle, block, calls)
+        return self._then(plan, prepared.model, prepared.kept)
+
+    def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        return _require_dataset("apply", transformation_func(self))
+
+    # Stages that decide the order.
+
+    def shuffle(
+        self,
+        buffer_size: Any,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool | None = True,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Draws each element from a buffer, which holds positions and not values where it can."""
+        size = _count(buffer_size, "shuffle: buffer_size")
+        number = _convert.to_optional_int(seed, "shuffle: seed")
+        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        return self._then(self._plan.shuffle(size, number, reshuffle))
+
+    def global_shuffle(
+        self,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool = True,
+        name: str | None = None,
+    ) -> "Dataset":
+        """A new permutation of the whole input every epoch, in constant memory.
+
+        The input must be indexable: arrays or ranges, through stages that need no values.
+        """
+        number = _convert.to_optional_int(seed, "global_shuffle: seed")
+        return self._then(self._plan.global_shuffle(number, bool(reshuffle_each_iteration)))
+
+    def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
+        """`count` passes. With None or -1 it goes on until a pass is empty."""
+        return self._then(
+            self._plan.repeat(_count(-1 if count is None else count, "repeat: count"))
+        )
+
+    def take(self, count: Any, name: str | None = None) -> "Dataset":
+        return self._then(self._plan.take(_count(count, "take: count")))
+
+    def skip(self, count: Any, name: str | None = None) -> "Dataset":
+        """Traced maps before it are not computed for the elements that it skips."""
+        return self._then(self._plan.skip(_count(count, "skip: count")))
+
+    def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
+        counts = _count(num_shards, "shard: num_shards"), _count(index, "shard: index")
+        return self._then(self._plan.shard(*counts))
+
+    def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
+        other = _require_dataset("concatenate", dataset)
+        try:
+            ELEMENTS.require_same(self._model, other._model)
+        except OpError as error:
+            raise WrongTypeError(f"concatenate: {error}") from None
+        return Dataset._make(self._plan.concatenate(other._plan), self._model, [self, other])
+
+    def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
+        return self._then(
+            self._plan.enumerate(_count(start, "enumerate: start")), (..., self._model)
+        )
+
+    # Other stages.
+
+    def batch(
+        self,
+        batch_size: Any,
+        drop_remainder: Any = False,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        size = _count(batch_size, "batch: batch_size")
+        return self._then(self._plan.batch(size, bool(drop_remainder)))
+
+    def unbatch(self, name: str | None = None) -> "Dataset":
+        return self._then(self._plan.unbatch())
+
+    def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
+        """Lets Python code above it run ahead by so many elements. Native stages do anyway."""
+        size = AUTOTUNE if buffer_size is None else buffer_size
+        return self._then(self._plan.prefetch(_convert.to_int(size, "prefetch: buffer_size")))
+
+    def cache(self, filename: Any = "", name: str | None = None) -> "Dataset":
+        """Keeps each element in memory once it is computed, even if a pass stops early."""
+        refuse_arguments("cache", filename=filename)
+        return self._then(self._plan.cache())
+
+    def with_options(self, options: Options, name: str | None = None) -> "Dataset":
+        """The options apply to the whole pipeline. Later ones override earlier ones."""
+        if not isinstance(options, Options):
+            raise WrongTypeError(f"with_options: expected Options, got {type(options).__name__}")
+        dataset = self._then(self._plan)
+        dataset._settings |= options._settings()
+        return dataset
+
+    # Looking at it.
+
+    @property
+    def element_spec(self) -> Any:
+        return ELEMENTS.pack(self._model, [_spec.from_plain(spec) for spec in self._plan.spec])
+
+    def cardinality(self) -> Tensor:
+        """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
+        return Tensor(_convert.to_value(self._plan.cardinality, _dtypes.int64))
+
+    def explain(self) -> str:
+        """The plan as text: what is fused, what is a barrier, and what runs as Python."""
+        return self._plan.explain(self._settings.get("optimize", True))
+
+    def __len__(self) -> int:
+        length = self._plan.cardinality
+        if length < 0:
+            problem = "infinite" if length == INFINITE_CARDINALITY else "unknown"
+            raise TypeError(f"the length of this dataset is {problem}")
+        return length
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Dataset element_spec={self.element_spec!r}>"
+
+    def __getattr__(self, name: str) -> Any:
+        refuse_name("Dataset", name)
+
+    # Reading it.
+
+    def __iter__(self) -> Iterator:
+        return self.iterator()
+
+    def iterator(self, epoch: int | None = None) -> Iterator:
+        """An iterator over the next epoch, or over a named one, which moves no epoch counter."""
+        return self._iterator(epoch, as_numpy=False)
+
+    def as_numpy_iterator(self, epoch: int | None = None) -> Iterator:
+        """As `iterator`, but it yields NumPy arrays."""
+        return self._iterator(epoch, as_numpy=True)
+
+    def _iterator(self, epoch: int | None, *, as_numpy: bool) -> Iterator:
+        if self._plan.is_inner:
+            raise context.untraceable("reads a dataset that depends on its argument")
+        number = _convert.to_optional_int(epoch, "iterator: epoch")
+        return Iterator(self, as_numpy=as_numpy, epoch=number)

@@ -1,0 +1,1 @@
+"""How a user's function becomes part of a plan: traced if it can be, and else run as Python."""

@@ -1,0 +1,56 @@
+"""What this thread is tracing."""
+
+import functools
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+from feedline._frames import user_line
+from feedline.errors import FailedPreconditionError
+
+
+class UntraceableError(TypeError):
+    """Ends a trace that needs a value. The function then runs as Python."""
+
+
+@dataclass
+class Attempt:
+    """One try at tracing a function."""
+
+    # Why it cannot be traced. It counts even if the function catches the exception.
+    obstacle: str | None = None
+    # The Python objects that the graph calls, and refers to only weakly.
+    kept: list[Any] = field(default_factory=list)
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.attempts: list[Attempt] = []
+        self.draws = 0  # How many random ops have been applied.
+        self.in_fallback = False
+
+
+local = _Local()
+
+
+def untraceable(use: str) -> Exception:
+    """The exception to raise when a symbolic tensor is asked for its value."""
+    if not local.attempts:
+        return FailedPreconditionError(
+            f"this code {use}, but the tensor is from a traced function and has no value"
+        )
+    attempt = local.attempts[-1]
+    attempt.obstacle = attempt.obstacle or f"at {user_line()} it {use}"
+    return UntraceableError(attempt.obstacle)
+
+
+def keep(*objects: Any) -> None:
+    """Has the dataset whose function is being traced keep `objects` alive."""
+    if local.attempts:
+        local.attempts[-1].kept += objects
+
+
+def name_of(function: Any) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")

@@ -1,0 +1,118 @@
+"""Runs a function that cannot be traced as Python, for each element."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from feedline import _convert
+from feedline._frames import user_stacklevel
+from feedline._functions import context
+from feedline._functions.freeze import freeze_bindings
+from feedline._spec import PlainSpec
+from feedline._structure import ELEMENTS, as_arguments
+from feedline._tensor import Tensor
+from feedline.errors import SlowPathWarning
+
+# If this many elements in a row fail, the function is taken to have a plain bug.
+_MAX_FAILED_SAMPLES = 16
+# The result for a dataset that has no elements.
+NO_SAMPLE: Any = object()
+
+
+def warn(stage: str, function: Any, obstacle: str) -> None:
+    if not context.local.in_fallback:  # The function around it has been warned of.
+        warnings.warn(
+            f"{stage}({context.name_of(function)}) runs as Python, one element at a time: {obstacle}",
+            SlowPathWarning,
+            stacklevel=user_stacklevel(),
+        )
+
+
+def loosened(spec: list[PlainSpec]) -> list[PlainSpec]:
+    """One result tells the dtypes and ranks of all, but not their sizes."""
+    return [(dtype, None if dims is None else [-1] * len(dims)) for dtype, dims in spec]
+
+
+def normalized(result: Any) -> Any:
+    """What a function returns, as an element: a list at the top counts as a tuple."""
+    return tuple(result) if isinstance(result, list) else result
+
+
+class Sampled:
+    """Python code that is told when a dataset is only being sampled, so that it loses nothing."""
+
+    sampling = False
+
+
+@contextmanager
+def sampling(kept: Iterable[Any]) -> Iterator[None]:
+    sampled = [code for code in kept if isinstance(code, Sampled)]
+    for code in sampled:
+        code.sampling = True
+    try:
+        yield
+    finally:
+        for code in sampled:
+            code.sampling = False
+
+
+def _contents(arguments: tuple[Any, ...]) -> list[Any]:
+    arrays = [tensor._value.array() for tensor in ELEMENTS.flatten(arguments)]
+    return [(a.shape, a.tolist() if a.dtype == object else a.tobytes()) for a in arrays]
+
+
+class PythonFunction(Sampled):
+    """What the engine calls for each element."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = freeze_bindings(function)
+        # The sample's input and result. They stand in for the first call, since the function may
+        # keep state and should see each element once.
+        self._sample: tuple[list[Any], Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (sample := self._sample) is not None:
+            if not self.sampling:
+                self._sample = None
+            if sample[0] == _contents(arguments):
+                return sample[1]
+        return self.call(*arguments)
+
+    def call(self, *arguments: Any) -> Any:
+        was_in_fallback, context.local.in_fallback = context.local.in_fallback, True
+        try:
+            return self._function(*arguments)
+        finally:
+            context.local.in_fallback = was_in_fallback
+
+    def sample_tensors(self, elements: Iterator[Any]) -> Any:
+        """The result for a sample, as a nest of tensors, or NO_SAMPLE."""
+
+        def call_and_remember(*arguments: Any) -> Any:
+            inputs = _contents(arguments)  # Before the function can change them.
+            draws = context.local.draws
+            result = normalized(self.call(*arguments))
+            tensors = ELEMENTS.map(lambda leaf: Tensor(_convert.to_value(leaf)), result)
+            # In the pipeline, Feedline's random ops draw by the element's position instead.
+            if context.local.draws == draws:
+                self._sample = (inputs, tensors)
+            return tensors
+
+        return first_result(call_and_remember, elements)
+
+
+def first_result(function: Callable[..., Any], elements: Iterator[Any]) -> Any:
+    """The result for the first element on which `function` succeeds, or NO_SAMPLE."""
+    failures: list[Exception] = []
+    while len(failures) < _MAX_FAILED_SAMPLES:
+        try:
+            element = next(elements, NO_SAMPLE)
+            if element is NO_SAMPLE:
+                break
+            return function(*as_arguments(element))
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    return NO_SAMPLE

@@ -1,0 +1,82 @@
+"""Makes a function that runs as Python see its names as tracing would have."""
+
+import dis
+import functools
+from collections.abc import Callable
+from types import CellType, FunctionType, MethodType
+from typing import Any
+
+from feedline._functions.draws import nested_code
+
+_UNBOUND = object()
+
+
+class _FrozenGlobals(dict[str, Any]):
+    """A copy of a module's globals. A name that was not bound then is looked up now."""
+
+    def __init__(self, live: dict[str, Any]) -> None:
+        super().__init__(live)
+        self.live = live
+
+    def __missing__(self, name: str) -> Any:
+        return self.live[name]
+
+
+def freeze_bindings(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy in which each outer name that `function` never assigns keeps its present value."""
+    if isinstance(function, functools.partial):
+        return functools.partial(
+            freeze_bindings(function.func), *function.args, **function.keywords
+        )
+    if isinstance(function, MethodType):
+        return MethodType(freeze_bindings(function.__func__), function.__self__)
+    if not isinstance(function, FunctionType):
+        return function
+
+    code = function.__code__
+    assigned_cells = _assigned(function, "DEREF")
+    closure = tuple(
+        cell if name in assigned_cells else _frozen_cell(cell)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
+    )
+    frozen_globals = _FrozenGlobals(function.__globals__)
+    copy = FunctionType(code, frozen_globals, function.__name__, function.__defaults__, closure)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    assigned_globals = _assigned(function, "GLOBAL")
+    return _sharing(assigned_globals, frozen_globals, copy) if assigned_globals else copy
+
+
+def _assigned(function: FunctionType, kind: str) -> set[str]:
+    return {
+        instruction.argval
+        for code in nested_code(function.__code__)
+        for instruction in dis.get_instructions(code)
+        if instruction.opname in (f"STORE_{kind}", f"DELETE_{kind}")
+    }
+
+
+def _frozen_cell(cell: CellType) -> CellType:
+    try:
+        return CellType(cell.cell_contents)
+    except ValueError:  # It is not bound yet.
+        return cell
+
+
+def _sharing(names: set[str], frozen: _FrozenGlobals, function: FunctionType) -> Callable[..., Any]:
+    """Keeps `names` the same in the copy and the module: Python has no hook for a global's store."""
+    agreed = {name: frozen.get(name, _UNBOUND) for name in names}
+
+    def pass_changes(source: dict[str, Any], target: dict[str, Any]) -> None:
+        for name in names:
+            value = source.get(name, _UNBOUND)
+            if value is not agreed[name] and value is not _UNBOUND:
+                target[name] = agreed[name] = value
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        pass_changes(frozen.live, frozen)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            pass_changes(frozen, frozen.live)
+
+    return call

@@ -1,0 +1,124 @@
+"""Makes the functions that map, filter, flat_map and interleave give the engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from feedline import _convert, _core, _dataset, _dtypes
+from feedline._functions import context, fallback, tracing
+from feedline._functions.generators import Source
+from feedline._iterator import Iterator
+from feedline._spec import PlainSpec
+from feedline._structure import ELEMENTS, as_arguments
+from feedline.errors import WrongTypeError
+
+_Function = TypeVar("_Function")
+_BOOL_SCALAR: PlainSpec = (_dtypes.bool._number, [])
+
+
+@dataclass
+class Prepared(Generic[_Function]):
+    function: _Function
+    model: Any  # How the resulting components nest.
+    kept: list[Any]
+
+
+def _model_of(element: Any) -> Any:
+    return ELEMENTS.map(lambda _: ..., element)
+
+
+def _finish_tensors(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
+    element = fallback.normalized(result)
+    values = [_convert.to_value(leaf) for leaf in ELEMENTS.flatten(element)]
+    return recorder.finish(values), _model_of(element)
+
+
+def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any:
+    """What `take` makes of the dataset's next epoch, which this does not use up."""
+    with (
+        fallback.sampling(dataset._kept),
+        Iterator(dataset, as_numpy=False, advance=False) as elements,
+    ):
+        return take(elements)
+
+
+def _calling(
+    dataset: "_dataset.Dataset",
+    name: str,
+    python: fallback.PythonFunction,
+    model: Any,
+    spec: list[PlainSpec],
+) -> Prepared[_core.Function]:
+    signature = _core.Signature(as_arguments(dataset._model), False, model, spec)
+    recorder = _core.Trace.begin(name, dataset._plan.spec)
+    try:
+        results = _core.call(python, f"Python function {name}", signature, recorder.arguments())
+        return Prepared(recorder.finish(results), model, [python])
+    finally:
+        recorder.abandon()
+
+
+def for_tensors(
+    stage: str, dataset: "_dataset.Dataset", function: Callable[..., Any]
+) -> Prepared[_core.Function]:
+    """For map and filter."""
+    traced = tracing.trace(stage, function, dataset._model, dataset._plan.spec, _finish_tensors)
+    if traced.obstacle is None and traced.result is not None:
+        return Prepared(*traced.result, traced.kept)
+
+    fallback.warn(stage, function, str(traced.obstacle))
+    python = fallback.PythonFunction(function)
+    if stage == "filter":
+        model, spec = ..., [_BOOL_SCALAR]
+    elif traced.result is not None:
+        model, spec = traced.result[1], traced.result[0].spec
+    elif (sample := _sample(dataset, python.sample_tensors)) is not fallback.NO_SAMPLE:
+        model = _model_of(sample)
+        spec = [(leaf._value.dtype, leaf._value.dims) for leaf in ELEMENTS.flatten(sample)]
+    else:
+        model, spec = dataset._model, dataset._plan.spec
+    return _calling(dataset, context.name_of(function), python, model, fallback.loosened(spec))
+
+
+def _require_dataset(result: Any) -> "_dataset.Dataset":
+    if not isinstance(result, _dataset.Dataset):
+        raise WrongTypeError(f"the function must return a Dataset, got {type(result).__name__}")
+    return result
+
+
+def _finish_dataset(
+    recorder: _core.Trace, result: Any
+) -> tuple[_core.DatasetFunction, "_dataset.Dataset"]:
+    inner = _require_dataset(result)
+    return _core.DatasetFunction.finish(recorder, inner._plan), inner
+
+
+def for_datasets(
+    stage: str, dataset: "_dataset.Dataset", function: Callable[..., Any]
+) -> Prepared[_core.DatasetFunction]:
+    """For flat_map and interleave."""
+    traced = tracing.trace(stage, function, dataset._model, dataset._plan.spec, _finish_dataset)
+    if traced.obstacle is None and traced.result is not None:
+        native, inner = traced.result
+        return Prepared(native, inner._model, [*traced.kept, *inner._kept])
+
+    # Each inner dataset is built by Python, and read through an iterator of its own.
+    fallback.warn(stage, function, str(traced.obstacle))
+    python = fallback.PythonFunction(function)
+    sample = _sample(dataset, lambda elements: fallback.first_result(python.call, elements))
+    inner = dataset if sample is fallback.NO_SAMPLE else _require_dataset(sample)
+
+    def start(key: int, arguments: tuple[Any, ...]) -> Iterator:
+        return Iterator(_require_dataset(python.call(*arguments)), as_numpy=True, epoch=key >> 1)
+
+    source = Source(start)
+    name = context.name_of(function)
+    spec = fallback.loosened(inner._plan.spec)
+    signature = _core.Signature(as_arguments(dataset._model), False, inner._model, spec)
+    recorder = _core.Trace.begin(name, dataset._plan.spec)
+    try:
+        description = f"Python function {name}"
+        plan = _core.Plan.from_generator(source, description, signature, recorder.arguments())
+        return Prepared(_core.DatasetFunction.finish(recorder, plan), inner._model, [source])
+    finally:
+        recorder.abandon()

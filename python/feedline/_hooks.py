@@ -1,0 +1,56 @@
+"""Gives the extension what it needs from this package."""
+
+import warnings
+from typing import Any
+
+from feedline import _convert, _core, _dtypes, errors
+from feedline._frames import user_stacklevel
+from feedline._tensor import Tensor
+
+# In the order of the codes in feedline/error.h.
+_ERRORS = (
+    errors.UnknownError,
+    errors.InvalidArgumentError,
+    errors.WrongTypeError,
+    errors.NotFoundError,
+    errors.PermissionDeniedError,
+    errors.UnavailableError,
+    errors.DataLossError,
+    errors.ResourceExhaustedError,
+    errors.FailedPreconditionError,
+    errors.DeadlineExceededError,
+    errors.UnimplementedError,
+)
+
+
+def _to_value(value: Any, dtype: int) -> _core.Value:
+    if isinstance(value, Tensor):
+        return value._value.copy()
+    return _convert.from_python(value, _dtypes.by_number(dtype))
+
+
+def _make_error(code: int, message: str) -> Exception:
+    return _ERRORS[code](message)
+
+
+def _annotate(error: BaseException, note: str) -> BaseException:
+    """The exception to raise for one that user code raised in a stage."""
+    if isinstance(error, StopIteration):
+        # It would pass for the end of the data.
+        replacement = errors.UnknownError(note)
+        replacement.__cause__ = error
+        return replacement
+    if isinstance(error, errors.OpError) and not hasattr(error, "__notes__"):
+        error.args = (f"{note.partition(': ')[0]}: {error}",)
+    notes = vars(error).setdefault("__notes__", [])
+    if note not in notes:
+        notes.append(note)
+    return error
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, errors.StallWarning, stacklevel=user_stacklevel())
+
+
+def install() -> None:
+    _core.set_hooks(Tensor, _to_value, _make_error, _annotate, _warn)

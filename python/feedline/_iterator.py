@@ -1,0 +1,96 @@
+"""The iterator over a dataset."""
+
+import atexit
+import base64
+import weakref
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from feedline import _core, _options
+from feedline.errors import DataLossError, OutOfRangeError
+
+if TYPE_CHECKING:
+    from feedline._dataset import Dataset
+
+_STATE_KEY = "feedline_iterator_state"
+_live: "weakref.WeakSet[Iterator]" = weakref.WeakSet()
+
+
+class Iterator(_core.Iterator):
+    """One epoch of a dataset. Work starts at the first `next`, and stops when it is dropped.
+
+    If an element fails, `next` raises, and the next call goes on with the element after it.
+    """
+
+    def __init__(
+        self, dataset: "Dataset", *, as_numpy: bool, epoch: int | None = None, advance: bool = True
+    ) -> None:
+        options = _options.to_core(dataset._settings)
+        super().__init__(dataset._plan, options, epoch, advance, dataset._model, as_numpy)
+        self._dataset = dataset  # It keeps the Python code alive.
+        _live.add(self)
+
+    def __iter__(self) -> "Iterator":
+        return self
+
+    def next(self) -> Any:
+        return self.__next__()
+
+    def get_next(self) -> Any:
+        """As `next`, but the end is an OutOfRangeError."""
+        try:
+            return self.__next__()
+        except StopIteration:
+            raise OutOfRangeError("the dataset has no more elements") from None
+
+    @property
+    def element_spec(self) -> Any:
+        return self._dataset.element_spec
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place just after the last element received. It survives `json.dumps`."""
+        return {_STATE_KEY: base64.b64encode(self._save()).decode()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Goes to a saved place, and restores the dataset's seeds and epoch counters.
+
+        A state that is damaged, or from another pipeline, raises and changes nothing.
+        """
+        try:
+            saved = base64.b64decode(state[_STATE_KEY], validate=True)
+        except (LookupError, TypeError, ValueError) as error:
+            raise DataLossError(
+                f"iterator state: it is damaged, or not from state_dict(): {error!r}"
+            ) from None
+        self._restore(saved)
+
+    def stats(self) -> dict[str, Any]:
+        """Counters for the iterator, and under "stages" for each stage and its ops."""
+        return self._stats()
+
+    def close(self) -> None:
+        """Stops all work. Afterwards `next` raises StopIteration."""
+        self._close()
+
+    def __enter__(self) -> "Iterator":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close()
+
+    def __del__(self) -> None:
+        # Before the dataset goes, so that a generator ends on the thread that ran it.
+        if "_dataset" in vars(self):
+            self._close()
+
+
+@atexit.register
+def _close_all() -> None:
+    iterators = list(_live)
+    try:
+        for iterator in iterators:
+            iterator._stop()
+        for iterator in iterators:
+            iterator._close()
+    finally:
+        _core.begin_exit()

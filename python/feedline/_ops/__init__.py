@@ -1,0 +1,1 @@
+"""The Python signatures of the ops. Their rules and kernels are in C++."""

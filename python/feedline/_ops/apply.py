@@ -1,0 +1,36 @@
+"""The one way from Python to an op."""
+
+from typing import Any
+
+from feedline import _convert, _core, _dtypes, _tensor
+from feedline._spec import TensorShape, shape_to_plain
+from feedline.errors import OpError
+
+
+def op(name: str, *inputs: Any, **attributes: Any) -> "_tensor.Tensor":
+    """Applies an op of one output. An input is a Value, or anything that converts to a tensor."""
+    try:
+        values = [x if isinstance(x, _core.Value) else _convert.to_value(x) for x in inputs]
+    except OpError as error:
+        raise _named(name, error) from None
+    return _tensor.Tensor(_core.apply(name, values, **attributes)[0])
+
+
+def alike(name: str, operands: Any, dtype: _dtypes.DType | None = None) -> list[_core.Value]:
+    try:
+        return _convert.alike(operands, dtype)
+    except OpError as error:
+        raise _named(name, error) from None
+
+
+def elementwise(name: str, *operands: Any) -> "_tensor.Tensor":
+    return _tensor.Tensor(_core.apply(name, alike(name, operands))[0])
+
+
+def ensure_shape(value: _core.Value, shape: TensorShape) -> _core.Value:
+    dims = shape_to_plain(shape)
+    return value if dims is None else _core.apply("ensure_shape", [value], shape=dims)[0]
+
+
+def _named(name: str, error: OpError) -> OpError:
+    return type(error)(f"{name}: {error}")

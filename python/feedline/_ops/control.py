@@ -1,0 +1,101 @@
+"""Ops that take functions."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from feedline import _convert, _core, _dtypes
+from feedline._functions import context
+from feedline._spec import TensorSpec
+from feedline._structure import GENERAL
+from feedline._tensor import Tensor
+from feedline.errors import OpError, WrongTypeError
+
+
+def cond(
+    pred: Any,
+    true_fn: Callable[[], Any] | None = None,
+    false_fn: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The result of one of two functions. For each element, only the chosen one's ops run."""
+    if not callable(true_fn) or not callable(false_fn):
+        raise WrongTypeError("cond: true_fn and false_fn must be functions")
+    predicate = _convert.to_value(pred)
+    if not predicate.is_symbolic:
+        return true_fn() if _core.cond_choice(predicate) else false_fn()
+    if_true, model = _trace_branch(true_fn)
+    if_false, other = _trace_branch(false_fn)
+    try:
+        GENERAL.require_same(model, other, check_types=False)
+    except OpError as error:
+        raise type(error)(f"cond: {error}") from None
+    results = iter(_core.cond(predicate, if_true, if_false))
+    return GENERAL.map(lambda leaf: None if leaf is None else Tensor(next(results)), model)
+
+
+def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
+    trace = _core.Trace.begin_branch()
+    try:
+        result = function()
+        leaves = [leaf for leaf in GENERAL.flatten(result) if leaf is not None]
+        return trace.finish([_convert.to_value(leaf) for leaf in leaves]), result
+    finally:
+        trace.abandon()
+
+
+def _call_python(func: Callable[..., Any], inp: Any, Tout: Any, as_numpy: bool) -> Any:
+    is_list = isinstance(Tout, (list, tuple))
+    outputs = [] if Tout is None else list(Tout) if is_list else [Tout]
+    dtypes = [out.dtype if isinstance(out, TensorSpec) else out for out in outputs]
+    spec = [(_dtypes.as_dtype(dtype)._number, None) for dtype in dtypes]
+
+    def call(*arguments: Any) -> tuple[Any, ...]:
+        result = func(*arguments)
+        if not outputs:
+            return ()
+        is_several = isinstance(result, (list, tuple)) and (is_list or as_numpy)
+        return tuple(result) if is_several and len(result) == len(outputs) else (result,)
+
+    inputs = [_convert.to_value(value) for value in inp]
+    signature = _core.Signature((...,) * len(inputs), as_numpy, (...,) * len(spec), spec)
+    context.keep(call)
+    values = _core.call(call, f"Python function {context.name_of(func)}", signature, inputs)
+    results = [Tensor(value) for value in values]
+    return results if is_list else results[0] if results else None
+
+
+def _or_decorator(func: Any, inp: Any, Tout: Any, as_numpy: bool) -> Any:
+    if func is None:
+        return lambda decorated: _or_decorator(decorated, inp, Tout, as_numpy)
+    if not callable(func):
+        raise WrongTypeError(f"func must be a function, got {func!r}")
+    if inp is not None:
+        return _call_python(func, inp, Tout, as_numpy)
+    return functools.wraps(func)(lambda *arguments: _call_python(func, arguments, Tout, as_numpy))
+
+
+def py_function(
+    func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None
+) -> Any:
+    """Calls Python for each element, on tensors. The results' shapes are unknown to tracing.
+
+    With no `inp` it is a decorator.
+    """
+    return _or_decorator(func, inp, Tout, as_numpy=False)
+
+
+def numpy_function(
+    func: Any = None,
+    inp: Any = None,
+    Tout: Any = None,
+    stateful: bool = True,
+    name: str | None = None,
+) -> Any:
+    """As `py_function`, but on NumPy arrays, which are the function's own to change."""
+    return _or_decorator(func, inp, Tout, as_numpy=True)
+
+
+def function(func: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """Returns `func` as it is: a dataset traces the functions that it is given."""
+    return (lambda decorated: decorated) if func is None else func

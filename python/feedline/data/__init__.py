@@ -1,0 +1,24 @@
+"""Datasets, as in `tf.data`."""
+
+from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
+from feedline._iterator import Iterator
+from feedline._missing import module_getattr as _module_getattr
+from feedline._options import Options
+from feedline._records import TFRecordDataset
+from feedline.data import experimental
+
+NumpyIterator = Iterator
+
+__all__ = [
+    "AUTOTUNE",
+    "INFINITE_CARDINALITY",
+    "UNKNOWN_CARDINALITY",
+    "Dataset",
+    "Iterator",
+    "NumpyIterator",
+    "Options",
+    "TFRecordDataset",
+    "experimental",
+]
+
+__getattr__ = _module_getattr(__name__)

@@ -1,0 +1,25 @@
+"""The older names that TensorFlow keeps in `tf.data.experimental`."""
+
+from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from feedline._dataset import Dataset as _Dataset
+from feedline._missing import module_getattr as _module_getattr
+from feedline._options import AutoShardPolicy
+from feedline._tensor import Tensor as _Tensor
+
+Counter = _Dataset.counter
+
+__all__ = [
+    "AUTOTUNE",
+    "INFINITE_CARDINALITY",
+    "UNKNOWN_CARDINALITY",
+    "AutoShardPolicy",
+    "Counter",
+    "cardinality",
+]
+
+
+def cardinality(dataset: _Dataset) -> _Tensor:
+    return dataset.cardinality()
+
+
+__getattr__ = _module_getattr(__name__)

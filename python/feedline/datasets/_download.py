@@ -1,0 +1,74 @@
+"""Downloads a file whose checksum is known."""
+
+import hashlib
+import http.client
+import os
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+from typing import IO
+
+from feedline.errors import DataLossError, UnavailableError
+
+_TIMEOUT_SECONDS = 30
+_MAX_BYTES = 1 << 30
+_BAR_WIDTH = 30
+
+
+def fetch(url: str, sha256: str, path: Path) -> Path:
+    """Saves `url` as `path`, which appears only once it is whole and its checksum is right."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, path.name)
+        try:
+            with partial.open("wb") as out:
+                found = _copy(url, out)
+        except (OSError, http.client.HTTPException) as error:
+            raise UnavailableError(
+                f"cannot download {url} ({error}); you can put the file in '{path.parent}' yourself"
+            ) from error
+        if found != sha256:
+            raise DataLossError(f"the download of {url} has SHA-256 {found}, not {sha256}")
+        os.replace(partial, path)
+    return path
+
+
+def _copy(url: str, out: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+        length = response.headers.get("Content-Length", "")
+        bar = _ProgressBar(url.rpartition("/")[2], int(length) if length.isdigit() else 0)
+        try:
+            while block := response.read(1 << 16):
+                digest.update(block)
+                out.write(block)
+                bar.show(out.tell())
+                if out.tell() > _MAX_BYTES:
+                    raise DataLossError(f"the download of {url} is past {_MAX_BYTES} bytes")
+        finally:
+            bar.end()
+    return digest.hexdigest()
+
+
+class _ProgressBar:
+    """On standard error. It is drawn again only when it has grown."""
+
+    def __init__(self, name: str, total: int) -> None:
+        self._name = name
+        self._total = total
+        self._drawn = ""
+
+    def show(self, done: int) -> None:
+        if self._total:
+            filled = min(_BAR_WIDTH * done // self._total, _BAR_WIDTH)
+            line = f"[{'#' * filled:.<{_BAR_WIDTH}}] {100 * filled // _BAR_WIDTH:3}%"
+        else:
+            line = f"{done >> 20} MiB"
+        if line != self._drawn:
+            self._drawn = line
+            print(f"\r{self._name} {line}", end="", file=sys.stderr, flush=True)
+
+    def end(self) -> None:
+        if self._drawn:
+            print(file=sys.stderr)
