@@ -183,6 +183,7 @@ Tensor from_user_value(nb::handle value, DType dtype) {
   Tensor tensor = from_common_value(value, dtype);
   if (!tensor) {
     const nb::object made = call_python(hooks().to_value, value, nb::int_(static_cast<int>(dtype)));
+    if (nb::isinstance<nb::str>(made)) fail(Code::kWrongType, "{}", from_text(made).view());
     tensor = nb::cast<const Value&>(made).tensor();
   }
   return tensor.dtype() == dtype ? tensor : convert_exactly(tensor, dtype);

@@ -124,7 +124,7 @@ def cond(predicate: Value, if_true: Function, if_false: Function, /) -> list[Val
 def cond_choice(predicate: Value, /) -> bool: ...
 def set_hooks(
     tensor_type: type,
-    to_value: Callable[[Any, int], Value],
+    to_value: Callable[[Any, int], Value | str],
     make_error: Callable[[int, str], Exception],
     annotate: Callable[[BaseException, str], BaseException],
     warn: Callable[[str], None],

@@ -23,10 +23,14 @@ _ERRORS = (
 )
 
 
-def _to_value(value: Any, dtype: int) -> _core.Value:
+def _to_value(value: Any, dtype: int) -> _core.Value | str:
+    """A private copy of what user code gave, or else why it is not a tensor of that dtype."""
     if isinstance(value, Tensor):
         return value._value.copy()
-    return _convert.from_python(value, _dtypes.by_number(dtype))
+    try:
+        return _convert.from_python(value, _dtypes.by_number(dtype))
+    except errors.OpError as error:
+        return str(error)
 
 
 def _make_error(code: int, message: str) -> Exception:

@@ -49,7 +49,7 @@ class _Group:
         vars(self)[name] = value
 
     def _settings(self) -> dict[str, Any]:
-        settings = {}
+        settings: dict[str, Any] = {}
         for name, value in vars(self).items():
             if isinstance(value, _Group):
                 settings |= {f"{name}.{key}": inner for key, inner in value._settings().items()}

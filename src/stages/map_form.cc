@@ -30,42 +30,55 @@ class OpMeter {
   std::span<OpTiming> timings() { return countdown_ == 0 ? timings_ : std::span<OpTiming>(); }
 
   void count_run(int64_t elements, std::span<Slot> outputs) {
-    uncounted_ += elements;
-    unsampled_ += elements;
-    if (countdown_-- == 0) record_sample(elements, outputs);
+    if (countdown_-- > 0) {
+      uncounted_ += elements;
+      return;
+    }
+    flush();
+    take_sample(elements, outputs);
+    uncounted_ = elements;
+    flush();
   }
 
+  // The runs since the last sample are taken to be like it.
   void flush() {
     if (uncounted_ == 0) return;
-    for (OpCounters* op : ops_) op->elements.add(uncounted_);
+    const auto scaled = [&](int64_t amount) { return amount * uncounted_ / sampled_elements_; };
+    for (size_t i = 0; i < ops_.size(); ++i) {
+      ops_[i]->elements.add(uncounted_);
+      ops_[i]->nanos.add(scaled(sample_[i].time.count()));
+      ops_[i]->bytes.add(scaled(sample_[i].bytes));
+    }
+    stage_.bytes.add(scaled(sampled_bytes_));
     stage_.computed.add(std::exchange(uncounted_, 0));
   }
 
  private:
-  void record_sample(int64_t elements, std::span<Slot> outputs) {
+  void take_sample(int64_t elements, std::span<Slot> outputs) {
     constexpr Nanos kLongPerOp = std::chrono::microseconds(5);
-    constexpr int kPeriod = 61;
-    const auto scaled = [&](int64_t amount) { return amount * unsampled_ / elements; };
-    Nanos total{0};
-    for (size_t i = 0; i < ops_.size(); ++i) {
-      total += timings_[i].time;
-      ops_[i]->nanos.add(scaled(timings_[i].time.count()));
-      ops_[i]->bytes.add(scaled(timings_[i].bytes));
-    }
+    constexpr int kLongestPeriod = 127;
+    sample_ = timings_;
+    sampled_elements_ = elements;
+    sampled_bytes_ = 0;
     for (const Slot& output : outputs) {
-      stage_.bytes.add(scaled(static_cast<int64_t>(output.value().memory_size())));
+      sampled_bytes_ += static_cast<int64_t>(output.value().memory_size());
     }
-    unsampled_ = 0;
-    countdown_ = total > kLongPerOp * std::ssize(ops_) ? 0 : kPeriod;
-    flush();
+    Nanos total{0};
+    for (const OpTiming& timing : sample_) total += timing.time;
+    // The first runs are cold, so they must not stand for many others.
+    period_ = std::min((2 * period_) + 1, kLongestPeriod);
+    countdown_ = total > kLongPerOp * std::ssize(ops_) ? 0 : period_;
   }
 
   Counters& stage_;
   std::vector<OpCounters*> ops_;
   std::vector<OpTiming> timings_;
+  std::vector<OpTiming> sample_;
+  int64_t sampled_elements_ = 0;
+  int64_t sampled_bytes_ = 0;
+  int period_ = 0;
   int countdown_ = 0;
   int64_t uncounted_ = 0;
-  int64_t unsampled_ = 0;
 };
 
 class MapEvaluator final : public Evaluator {

@@ -1,10 +1,11 @@
-"""Notices Python's own random draws during a trace, which would freeze them into constants."""
+"""Notices Python's own random draws, which a trace would freeze and threads would reorder."""
 
 import functools
 import gc
 import pickle
 import random
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -74,13 +75,15 @@ def _state_reader(value: Any) -> Callable[[], Any] | None:
     return None
 
 
+def _global_states() -> list[Any]:
+    states = [random.getstate(), pickle.dumps(np.random.get_state(legacy=False))]
+    if read_torch_state := getattr(sys.modules.get("torch"), "get_rng_state", None):
+        states.append(read_torch_state().numpy().tobytes())
+    return states
+
+
 def _state_readers(function: Any) -> list[Callable[[], Any]]:
-    readers: list[Callable[[], Any]] = [
-        random.getstate,
-        lambda: pickle.dumps(np.random.get_state(legacy=False)),
-    ]
-    if torch := sys.modules.get("torch"):
-        readers.append(lambda: torch.get_rng_state().numpy().tobytes())
+    readers: list[Callable[[], Any]] = [_global_states]
     seen = {id(function): function}
     queue = deque([function])
     while queue and len(seen) < _MAX_OBJECTS:
@@ -117,3 +120,30 @@ class DrawWatch:
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if event == "call" and frame.f_code in _ENTROPY_CODE:
             self.drew = True
+
+
+class ParallelDrawCheck:
+    """Python code that warns once if it draws from a global generator while it runs in parallel."""
+
+    # Reading the generators costs more than many calls do, so only the first calls are checked.
+    _calls_to_check = 0
+
+    def runs_in_parallel(self) -> None:
+        self._calls_to_check = 16
+
+    def checking_draws(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        if self._calls_to_check <= 0:
+            return function(*arguments)
+        self._calls_to_check -= 1
+        before = _global_states()
+        result = function(*arguments)
+        # Of several threads that notice, only the first gets its own mark back.
+        mark = object()
+        if _global_states() != before and vars(self).setdefault("_warned", mark) is mark:
+            warnings.warn(
+                "a function that map runs in parallel seems to draw from a global Python random "
+                "generator, so its results depend on timing, and do not resume exactly. Use "
+                "feedline.random, or leave out num_parallel_calls",
+                stacklevel=1,
+            )
+        return result

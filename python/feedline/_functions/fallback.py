@@ -8,6 +8,7 @@ from typing import Any
 from feedline import _convert
 from feedline._frames import user_stacklevel
 from feedline._functions import context
+from feedline._functions.draws import ParallelDrawCheck
 from feedline._functions.freeze import freeze_bindings
 from feedline._spec import PlainSpec
 from feedline._structure import ELEMENTS, as_arguments
@@ -22,8 +23,9 @@ NO_SAMPLE: Any = object()
 
 def warn(stage: str, function: Any, obstacle: str) -> None:
     if not context.local.in_fallback:  # The function around it has been warned of.
+        name = context.name_of(function)
         warnings.warn(
-            f"{stage}({context.name_of(function)}) runs as Python, one element at a time: {obstacle}",
+            f"{stage}({name}) runs as Python, one element at a time: {obstacle}",
             SlowPathWarning,
             stacklevel=user_stacklevel(),
         )
@@ -62,7 +64,7 @@ def _contents(arguments: tuple[Any, ...]) -> list[Any]:
     return [(a.shape, a.tolist() if a.dtype == object else a.tobytes()) for a in arrays]
 
 
-class PythonFunction(Sampled):
+class PythonFunction(Sampled, ParallelDrawCheck):
     """What the engine calls for each element."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -77,7 +79,7 @@ class PythonFunction(Sampled):
                 self._sample = None
             if sample[0] == _contents(arguments):
                 return sample[1]
-        return self.call(*arguments)
+        return self.checking_draws(self.call, arguments)
 
     def call(self, *arguments: Any) -> Any:
         was_in_fallback, context.local.in_fallback = context.local.in_fallback, True

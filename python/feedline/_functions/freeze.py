@@ -63,7 +63,7 @@ def _frozen_cell(cell: CellType) -> CellType:
 
 
 def _sharing(names: set[str], frozen: _FrozenGlobals, function: FunctionType) -> Callable[..., Any]:
-    """Keeps `names` the same in the copy and the module: Python has no hook for a global's store."""
+    """Keeps `names` the same in the copy and the module: storing a global calls no hook."""
     agreed = {name: frozen.get(name, _UNBOUND) for name in names}
 
     def pass_changes(source: dict[str, Any], target: dict[str, Any]) -> None:

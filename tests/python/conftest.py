@@ -1,0 +1,77 @@
+import os
+import struct
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import feedline as tf
+
+PREAMBLE = """\
+import json, os, sys, threading, time
+import numpy as np
+import feedline as tf
+Dataset = tf.data.Dataset
+INT = tf.TensorSpec([], tf.int64)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _no_global_seed():
+    yield
+    tf.random.set_seed(None)
+
+
+class Scripts:
+    """Runs Python code in a new process, after PREAMBLE."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self._count = 0
+
+    def command(self, code):
+        self._count += 1
+        path = self._folder / f"script_{self._count}.py"
+        path.write_text(PREAMBLE + textwrap.dedent(code))
+        return [sys.executable, str(path)]
+
+    def quiet(self, code, stdin="", timeout=60, **environment):
+        """The standard output of a script that must succeed, with nothing on standard error."""
+        done = subprocess.run(
+            self.command(code),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            env=os.environ | environment,
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+
+@pytest.fixture
+def scripts(tmp_path):
+    return Scripts(tmp_path)
+
+
+def _masked_crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = (crc >> 1) ^ (0x82F63B78 * (crc & 1))
+    crc ^= 0xFFFFFFFF
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+@pytest.fixture
+def write_records():
+    """Writes a TFRecord file, independently of the engine."""
+
+    def write(path, records):
+        pieces = [piece for record in records for piece in (struct.pack("<Q", len(record)), record)]
+        path.write_bytes(b"".join(piece + _masked_crc32c(piece) for piece in pieces))
+        return path
+
+    return write
