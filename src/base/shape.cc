@@ -18,7 +18,7 @@ Shape Shape::unknown(int64_t rank) {
   return shape;
 }
 
-bool Shape::is_static() const { return has_rank() && std::find(begin(), end(), kUnknown) == end(); }
+bool Shape::is_static() const { return has_rank() && std::ranges::find(*this, kUnknown) == end(); }
 
 void Shape::push_back(int64_t dim) {
   assert(has_rank());
@@ -62,8 +62,8 @@ Shape Shape::without(int axis) const {
 
 bool Shape::is_compatible_with(const Shape& other) const {
   if (!has_rank() || !other.has_rank()) return true;
-  return std::equal(begin(), end(), other.begin(), other.end(),
-                    [](int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; });
+  return std::ranges::equal(
+      *this, other, [](int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; });
 }
 
 std::string Shape::to_string() const {

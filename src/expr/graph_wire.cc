@@ -6,7 +6,7 @@
 namespace feedline {
 namespace {
 
-constexpr int kMaxNesting = 64;
+constexpr int kMaxStoredNesting = 64;
 
 // Values are numbered as they are defined: inputs, then constants, then each node's outputs.
 class GraphWriter {
@@ -65,7 +65,7 @@ class GraphReader {
   GraphReader(Reader& in, const UserCodeTable& table) : in_(in), table_(table) {}
 
   std::shared_ptr<Graph> read() {
-    if (++depth_ > kMaxNesting) damaged("functions nest too deep");
+    if (++depth_ > kMaxStoredNesting) damaged("functions nest too deep");
     auto graph = std::make_shared<Graph>();
     for (const TensorSpec& spec : in_.spec()) {
       graph->inputs.push_back(graph->add_value({.spec = spec}));

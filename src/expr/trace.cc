@@ -27,6 +27,7 @@ std::vector<Value> run_now(const Op& op, const OpUse& use, size_t num_outputs) {
   }
   in_context(op.name, [&] { op.prepare(use)(Call(table, node, nullptr, 0)); });
   std::vector<Value> outputs;
+  outputs.reserve(num_outputs);
   for (const ValueId id : node.outputs) outputs.emplace_back(slots[id].take());
   return outputs;
 }

@@ -18,14 +18,14 @@ constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 constexpr size_t kFramingBytes = kHeaderBytes + kChecksumBytes;
 
 template <class T>
-T load(const char* bytes) {
+T load_at(std::string_view bytes, size_t offset) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
   return value;
 }
 
 bool is_followed_by_its_checksum(std::string_view bytes) {
-  return masked_crc32c(bytes) == load<uint32_t>(bytes.data() + bytes.size());
+  return masked_crc32c(bytes) == load_at<uint32_t>(bytes, bytes.size());
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ std::string_view TFRecordReader::next() {
     }
     refuse(Code::kDataLoss, "the checksum of its length does not match");
   }
-  const auto length = load<uint64_t>(header.data());
+  const auto length = load_at<uint64_t>(header, 0);
   if (length > kMaxRecordBytes) {
     refuse(Code::kResourceExhausted,
            text("its {} bytes are past the limit of {}", length, kMaxRecordBytes));
@@ -63,7 +63,7 @@ std::string_view TFRecordReader::next() {
 
 bool TFRecordReader::has_buffered_record() const {
   return unread_.size() >= kFramingBytes &&
-         load<uint64_t>(unread_.data()) <= unread_.size() - kFramingBytes;
+         load_at<uint64_t>(unread_, 0) <= unread_.size() - kFramingBytes;
 }
 
 std::string_view TFRecordReader::bytes_at_position(uint64_t size) {

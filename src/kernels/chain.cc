@@ -18,7 +18,7 @@ constexpr int64_t kLanes = 16;
 
 // Whether broadcasting `part` to `whole` just repeats its values.
 bool repeats_within(const Shape& part, const Shape& whole) {
-  const int64_t* first = std::find_if(part.begin(), part.end(), [](int64_t n) { return n != 1; });
+  const int64_t* first = std::ranges::find_if(part, [](int64_t n) { return n != 1; });
   return std::equal(first, part.end(), whole.end() - (part.end() - first));
 }
 

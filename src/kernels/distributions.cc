@@ -21,7 +21,7 @@ using BitsFor = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 // `bits`.
 template <class Bits, class T, class Convert>
 void for_each_block(const RandomStream& stream, std::span<T> out, const Convert& convert) {
-  constexpr size_t kPerWord = sizeof(uint64_t) / sizeof(Bits);
+  constexpr size_t kPerWord = 64 / std::numeric_limits<Bits>::digits;
   std::array<uint64_t, kBlock / kPerWord> words;
   std::array<Bits, kBlock> bits;
   for (size_t start = 0; start < out.size(); start += kBlock) {

@@ -9,7 +9,7 @@ namespace feedline {
 namespace {
 
 // The numbers are part of the state format.
-enum class Stored : uint8_t { kOrigin = 0, kValues = 1, kError = 2, kCount };
+enum class Stored : uint8_t { kOrigin = 0, kValues = 1, kError = 2, kCount = 3 };
 
 class HeldEvaluator final : public Evaluator {
  public:

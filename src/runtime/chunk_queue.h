@@ -57,8 +57,8 @@ class ChunkQueue final : public ReadAhead {
   size_t room(size_t demand) const;
   bool has_place_for(size_t elements) const;
   bool pull(size_t count);
-  bool try_start(Entries::iterator entry, size_t demand);
-  void settle(Entries::iterator entry);
+  bool try_start(Entries::iterator position, size_t demand);
+  void settle(Entries::iterator position);
   void split(Entries::iterator entry, size_t count);
   std::shared_ptr<Entry> new_entry(Recipes recipes, int64_t first, size_t input_bytes) const;
   Lane lane() const;

@@ -137,14 +137,14 @@ class ArraysStage final : public Stage {
 };
 
 template <const std::string_view& kKind>
-StagePtr load(PlanReader& in) {
+StagePtr load_arrays(PlanReader& in) {
   Element arrays(in.length());
   for (Tensor& array : arrays) array = in.tensor();
   return make_stage<ArraysStage>(kKind, kKind, arrays);
 }
 
-const bool kRegistered =
-    register_stage(kSliced, load<kSliced>) && register_stage(kWhole, load<kWhole>);
+const bool kArraysStageRegistered =
+    register_stage(kSliced, load_arrays<kSliced>) && register_stage(kWhole, load_arrays<kWhole>);
 
 StagePtr from_concrete(std::string_view kind, std::span<const Value> components) {
   Element arrays;

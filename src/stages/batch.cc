@@ -212,7 +212,7 @@ class BatchStage final : public Stage {
   bool drop_remainder_;
 };
 
-const bool kRegistered = register_stage("batch", [](PlanReader& in) {
+const bool kBatchStageRegistered = register_stage("batch", [](PlanReader& in) {
   const Count size = Count::read(in);
   return batch(in.input(), size, in.flag());
 });

@@ -308,7 +308,8 @@ class CacheStage final : public Stage {
   mutable Contents<CachePrefix> prefix_;
 };
 
-const bool kRegistered = register_stage("cache", [](PlanReader& in) { return cache(in.input()); });
+const bool kCacheStageRegistered =
+    register_stage("cache", [](PlanReader& in) { return cache(in.input()); });
 
 }  // namespace
 

@@ -84,7 +84,7 @@ class ConcatenateStage final : public Stage {
   std::vector<int64_t> starts_;  // Of each input, up to the first endless one.
 };
 
-const bool kRegistered = register_stage("concatenate", [](PlanReader& in) {
+const bool kConcatenateStageRegistered = register_stage("concatenate", [](PlanReader& in) {
   in.input();
   return make_stage<ConcatenateStage>("concatenate", in.inputs);
 });

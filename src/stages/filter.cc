@@ -116,7 +116,7 @@ class FilterStage final : public Stage {
   ElementSpec probe_spec_;
 };
 
-const bool kRegistered = register_stage("filter", [](PlanReader& in) {
+const bool kFilterStageRegistered = register_stage("filter", [](PlanReader& in) {
   const TracedFunction predicate{in.function(), {}};
   return filter(in.input(), predicate, in.flag());
 });

@@ -287,10 +287,11 @@ class GeneratorStage final : public Stage {
   GeneratorPtr generator_;
 };
 
-const bool kRegistered = register_stage("from_generator", [](PlanReader& in) -> StagePtr {
-  GeneratorPtr generator = read_user_code<Generator>(in, in.user_code);
-  return std::make_shared<GeneratorStage>(std::move(generator), in.spec(), in.inputs);
-});
+const bool kGeneratorStageRegistered =
+    register_stage("from_generator", [](PlanReader& in) -> StagePtr {
+      GeneratorPtr generator = read_user_code<Generator>(in, in.user_code);
+      return std::make_shared<GeneratorStage>(std::move(generator), in.spec(), in.inputs);
+    });
 
 }  // namespace
 

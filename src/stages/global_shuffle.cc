@@ -4,12 +4,12 @@
 namespace feedline::stages {
 namespace {
 
-// The earliest stage that keeps `stage` from being indexable.
-const Stage& first_unindexable(const Stage& stage) {
+// The kind of the earliest stage that keeps `stage` from being indexable.
+std::string_view first_unindexable(const Stage& stage) {
   for (const StagePtr& input : stage.inputs()) {
     if (!input->traits().indexable) return first_unindexable(*input);
   }
-  return stage;
+  return stage.kind();
 }
 
 class GlobalShuffleStage final : public Stage {
@@ -22,7 +22,7 @@ class GlobalShuffleStage final : public Stage {
       invalid(
           "it must be able to reach any element, which {} prevents; put it before that stage, "
           "or use shuffle",
-          first_unindexable(input()).kind());
+          first_unindexable(input()));
     }
     if (!is_finite(cardinality_)) invalid("its input is endless; put it before repeat");
     make_random();
@@ -51,7 +51,7 @@ class GlobalShuffleStage final : public Stage {
   bool reshuffle_;
 };
 
-const bool kRegistered = register_stage("global_shuffle", [](PlanReader& in) {
+const bool kGlobalShuffleStageRegistered = register_stage("global_shuffle", [](PlanReader& in) {
   const std::optional<int64_t> seed = in.optional();
   return global_shuffle(in.input(), seed, in.flag());
 });

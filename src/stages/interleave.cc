@@ -198,14 +198,14 @@ constexpr std::string_view kFlatMap = "flat_map";
 constexpr std::string_view kInterleave = "interleave";
 
 template <const std::string_view& kKind>
-StagePtr load(PlanReader& in) {
+StagePtr load_interleave(PlanReader& in) {
   ScopePtr scope = in.scope();
   const Cycle cycle{Count::read(in), Count::read(in), in.optional()};
   return make_stage<InterleaveStage>(kKind, kKind, in.input(0), in.input(1), scope, cycle);
 }
 
-const bool kRegistered =
-    register_stage(kFlatMap, load<kFlatMap>) && register_stage(kInterleave, load<kInterleave>);
+const bool kInterleaveStageRegistered = register_stage(kFlatMap, load_interleave<kFlatMap>) &&
+                                        register_stage(kInterleave, load_interleave<kInterleave>);
 
 StagePtr nest(std::string_view kind, StagePtr input, const DatasetFunction& function,
               const Cycle& cycle) {

@@ -139,7 +139,7 @@ class MapStage final : public Stage {
   std::optional<int64_t> parallel_calls_;
 };
 
-const bool kRegistered = register_stage("map", [](PlanReader& in) {
+const bool kMapStageRegistered = register_stage("map", [](PlanReader& in) {
   const TracedFunction function{in.function(), {}};
   return map(in.input(), function, in.optional());
 });

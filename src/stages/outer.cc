@@ -70,7 +70,7 @@ class OuterStage final : public Stage {
   std::vector<int> indexes_;
 };
 
-const bool kRegistered = register_stage("outer_element", [](PlanReader& in) -> StagePtr {
+const bool kOuterStageRegistered = register_stage("outer_element", [](PlanReader& in) -> StagePtr {
   ScopePtr scope = in.scope();
   ElementSpec spec = in.spec();
   std::vector<int> indexes(spec.size());

@@ -24,7 +24,7 @@ class PrefetchStage final : public Stage {
   int64_t buffer_size_;
 };
 
-const bool kRegistered =
+const bool kPrefetchStageRegistered =
     register_stage("prefetch", [](PlanReader& in) { return prefetch(in.input(), in.integer()); });
 
 }  // namespace

@@ -142,15 +142,15 @@ class RangeStage final : public Stage {
 };
 
 template <bool kHasStop>
-StagePtr load(PlanReader& in) {
+StagePtr load_range(PlanReader& in) {
   const Count start = Count::read(in);
   const Count step = Count::read(in);
   const DType dtype = dtype_from_number(in.index());
   return kHasStop ? range(start, Count::read(in), step, dtype) : counter(start, step, dtype);
 }
 
-const bool kRegistered =
-    register_stage("range", load<true>) && register_stage("counter", load<false>);
+const bool kRangeStageRegistered =
+    register_stage("range", load_range<true>) && register_stage("counter", load_range<false>);
 
 }  // namespace
 

@@ -93,7 +93,7 @@ class RepeatStage final : public Stage {
   Count count_;
 };
 
-const bool kRegistered =
+const bool kRepeatStageRegistered =
     register_stage("repeat", [](PlanReader& in) { return repeat(in.input(), Count::read(in)); });
 
 }  // namespace

@@ -112,7 +112,7 @@ class ShuffleStage final : public Stage {
   bool reshuffle_;
 };
 
-const bool kRegistered = register_stage("shuffle", [](PlanReader& in) {
+const bool kShuffleStageRegistered = register_stage("shuffle", [](PlanReader& in) {
   const Count buffer_size = Count::read(in);
   const std::optional<int64_t> seed = in.optional();
   return shuffle(in.input(), buffer_size, seed, in.flag());

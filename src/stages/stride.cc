@@ -123,7 +123,7 @@ StagePtr strided(std::string_view kind, StagePtr input, std::vector<Count> count
   return make_stage<StrideStage>(kind, kind, std::move(input), std::move(counts), rule);
 }
 
-const bool kRegistered =
+const bool kStrideStageRegistered =
     register_stage("take", [](PlanReader& in) { return take(in.input(), Count::read(in)); }) &&
     register_stage("skip", [](PlanReader& in) { return skip(in.input(), Count::read(in)); }) &&
     register_stage("shard", [](PlanReader& in) {

@@ -241,7 +241,7 @@ class TFRecordStage final : public Stage {
   }
 };
 
-const bool kRegistered =
+const bool kTFRecordStageRegistered =
     register_stage("tfrecord", [](PlanReader& in) { return tfrecord(in.input()); });
 
 }  // namespace

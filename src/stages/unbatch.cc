@@ -129,7 +129,7 @@ class UnbatchStage final : public Stage {
   }
 };
 
-const bool kRegistered =
+const bool kUnbatchStageRegistered =
     register_stage("unbatch", [](PlanReader& in) { return unbatch(in.input()); });
 
 }  // namespace

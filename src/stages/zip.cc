@@ -114,7 +114,8 @@ class ZipStage final : public Stage {
   }
 };
 
-const bool kRegistered = register_stage("zip", [](PlanReader& in) { return zip(in.inputs); });
+const bool kZipStageRegistered =
+    register_stage("zip", [](PlanReader& in) { return zip(in.inputs); });
 
 }  // namespace
 

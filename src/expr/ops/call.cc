@@ -37,7 +37,7 @@ Kernel prepare_call(const OpUse& use) {
 }
 
 // It counts as random because the user's code may draw.
-const bool kRegistered = register_ops({
+const bool kCallOpsRegistered = register_ops({
     {"call", 0, Op::kAnyNumber, Op::kRandom | Op::kEffect | Op::kUserCode, infer_call,
      prepare_call},
 });

@@ -66,7 +66,7 @@ Kernel prepare_cond(const OpUse& use) {
   };
 }
 
-const bool kRegistered = register_ops({
+const bool kCondOpsRegistered = register_ops({
     {.name = "cond", .max_inputs = Op::kAnyNumber, .infer = infer_cond, .prepare = prepare_cond},
 });
 

@@ -65,7 +65,7 @@ void range(const Call& call) {
   });
 }
 
-const bool kRegistered = register_ops({
+const bool kCreateOpsRegistered = register_ops({
     {.name = "fill",
      .min_inputs = 2,
      .max_inputs = 2,

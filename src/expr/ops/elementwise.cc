@@ -110,7 +110,7 @@ Op chain_op() {
   return op;
 }
 
-const bool kRegistered = register_ops({
+const bool kElementwiseOpsRegistered = register_ops({
     unary("negative", Math::kNegative),
     unary("abs", Math::kAbs),
     unary("sign", Math::kSign),

@@ -147,7 +147,7 @@ void argwhere(const Call& call) {
   }
 }
 
-const bool kRegistered = register_ops({
+const bool kGatherOpsRegistered = register_ops({
     {
         .name = "gather",
         .min_inputs = 2,

@@ -126,7 +126,7 @@ Kernel prepare_unstack(const OpUse& use) {
   };
 }
 
-const bool kRegistered = register_ops({
+const bool kJoinOpsRegistered = register_ops({
     {.name = "concat",
      .max_inputs = Op::kAnyNumber,
      .infer = infer_concat,

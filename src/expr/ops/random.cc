@@ -94,7 +94,7 @@ Op drawing(std::string_view name, bool normal) {
   return {name, 3, 3, Op::kRandom, infer, prepare};
 }
 
-const bool kRegistered = register_ops({
+const bool kRandomOpsRegistered = register_ops({
     drawing("random_uniform", /*normal=*/false),
     drawing("random_normal", /*normal=*/true),
 });

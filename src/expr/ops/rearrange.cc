@@ -114,7 +114,7 @@ Kernel prepare_pad(const OpUse& use) {
   };
 }
 
-const bool kRegistered = register_ops({
+const bool kRearrangeOpsRegistered = register_ops({
     {.name = "transpose", .max_inputs = 2, .infer = infer_transpose, .prepare = always(transpose)},
     {.name = "tile",
      .min_inputs = 2,

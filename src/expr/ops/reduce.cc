@@ -124,7 +124,7 @@ Op reducing(std::string_view name, Reduction reduction, bool logical = false) {
   return {.name = name, .max_inputs = 2, .infer = infer, .prepare = prepare};
 }
 
-const bool kRegistered = register_ops({
+const bool kReduceOpsRegistered = register_ops({
     reducing("reduce_sum", Reduction::kSum),
     reducing("reduce_mean", Reduction::kMean),
     reducing("reduce_min", Reduction::kMin),

@@ -130,7 +130,7 @@ Shape reshaped(const Shape& in, const IntList& dims) {
   return out;
 }
 
-const bool kRegistered = register_ops({
+const bool kShapeOpsRegistered = register_ops({
     measuring("shape", false, [](const Shape& in) { return in; }),
     measuring("size", true, [](const Shape& in) { return Shape{in.num_elements()}; }),
     measuring("rank", true, [](const Shape& in) { return Shape{in.rank()}; }),

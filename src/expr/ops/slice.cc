@@ -199,7 +199,7 @@ Kernel prepare_slice(const OpUse& use) {
   });
 }
 
-const bool kRegistered = register_ops({
+const bool kSliceOpsRegistered = register_ops({
     {.name = "slice",
      .min_inputs = 3,
      .max_inputs = 3,
