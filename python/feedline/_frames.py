@@ -14,18 +14,18 @@ def callers() -> list[FrameType]:
     return [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
 
 
-def _is_ours(frame: FrameType) -> bool:
+def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_PACKAGE)
 
 
 def user_stacklevel() -> int:
     """The `stacklevel` with which the caller's warning points at the code that called Feedline."""
-    return next((level for level, frame in enumerate(callers(), 1) if not _is_ours(frame)), 1)
+    return next((level for level, frame in enumerate(callers(), 1) if not is_ours(frame)), 1)
 
 
 def user_line() -> str:
     """The innermost "file:line" that is not in a library, or else just not in Feedline."""
-    outside = [frame for frame in callers() if not _is_ours(frame)]
+    outside = [frame for frame in callers() if not is_ours(frame)]
     for frame in outside:
         path = frame.f_code.co_filename
         in_library = path.startswith(_STANDARD_LIBRARY) or "-packages" + os.sep in path

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import os
 import pickle
 import random
 import sys
@@ -14,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
+from feedline._frames import is_ours
+
 # The search for generators stops at this many objects, nearest first, and takes this many items
 # from a container. Functions often close over the data itself.
 _MAX_OBJECTS = 20_000
 _MAX_ITEMS = 256
 _PLAIN = (str, bytes, int, float, type(None), np.ndarray)
 
-# Code that runs when a generator is made on the spot from the system's entropy.
-_ENTROPY_CODE = (random.SystemRandom.getrandbits.__code__, random.SystemRandom.random.__code__)
+_Reader = Callable[[], Any]
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -31,26 +33,38 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
             yield from nested_code(constant)
 
 
-def _referents_of_function(function: FunctionType) -> Iterator[Any]:
-    names = {name for code in nested_code(function.__code__) for name in code.co_names}
-    found = [function.__globals__[name] for name in names if name in function.__globals__]
+def names_in(code: CodeType) -> set[str]:
+    """The globals, attributes and modules that it names."""
+    return {name for part in nested_code(code) for name in part.co_names}
+
+
+def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> Iterator[Any]:
+    """`others`, the globals that `code` names, and what it may name in the modules among them."""
+    names = names_in(code)
+    pending = [*others, *(where[name] for where in (scope, sys.modules) for name in names & set(where))]
+    modules = set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, ModuleType) and id(value) not in modules:
+            modules.add(id(value))
+            pending += [vars(value)[name] for name in names if name in vars(value)]
+        yield value
+
+
+def _closure_of(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         try:
-            found.append(cell.cell_contents)
+            yield cell.cell_contents
         except ValueError:  # It is not bound yet.
             continue
-    for value in found:
-        if isinstance(value, ModuleType):
-            yield from (vars(value)[name] for name in names if name in vars(value))
-        else:
-            yield value
-    yield from (function.__defaults__, function.__kwdefaults__)
 
 
 def _referents(value: Any) -> Iterable[Any]:
     if isinstance(value, FunctionType):
-        is_ours = (value.__module__ or "").partition(".")[0] == "feedline"
-        return vars(value).values() if is_ours else _referents_of_function(value)
+        if (value.__module__ or "").partition(".")[0] == "feedline":
+            return ()
+        bound = [*_closure_of(value), value.__defaults__, value.__kwdefaults__]
+        return _named_by(value.__code__, value.__globals__, bound)
     if isinstance(value, MethodType):
         return value.__self__, value.__func__
     if isinstance(value, functools.partial):
@@ -67,45 +81,38 @@ def _referents(value: Any) -> Iterable[Any]:
     return [type(value), *islice(gc.get_referents(value), _MAX_ITEMS)]
 
 
-def _state_reader(value: Any) -> Callable[[], Any] | None:
-    if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
-        return value.getstate
+def _state_reader(value: Any) -> _Reader | None:
+    """For a generator, or a module that has a global one."""
+    if value is np.random:
+        return lambda: pickle.dumps(np.random.get_state(legacy=False))
+    if value is sys.modules.get("torch") and hasattr(value, "get_rng_state"):
+        return lambda: value.get_rng_state().numpy().tobytes()
+    if value is random or type(value) is random.Random:
+        return value.getstate  # type: ignore[no-any-return]
     if isinstance(value, (np.random.Generator, np.random.RandomState, np.random.BitGenerator)):
         return lambda: pickle.dumps(value)
     return None
 
 
 def _global_states() -> list[Any]:
-    states = [random.getstate(), pickle.dumps(np.random.get_state(legacy=False))]
-    if read_torch_state := getattr(sys.modules.get("torch"), "get_rng_state", None):
-        states.append(read_torch_state().numpy().tobytes())
-    return states
-
-
-def _state_readers(function: Any) -> list[Callable[[], Any]]:
-    readers: list[Callable[[], Any]] = [_global_states]
-    seen = {id(function): function}
-    queue = deque([function])
-    while queue and len(seen) < _MAX_OBJECTS:
-        value = queue.popleft()
-        if reader := _state_reader(value):
-            readers.append(reader)
-            continue
-        for referent in _referents(value):
-            if type(referent) not in _PLAIN and id(referent) not in seen:
-                seen[id(referent)] = referent
-                queue.append(referent)
-    return readers
+    readers = map(_state_reader, (random, np.random, sys.modules.get("torch")))
+    return [read() for read in readers if read]
 
 
 class DrawWatch:
-    """A context in which `function` is traced. Afterwards `drew` says whether Python drew."""
+    """A context in which `function` is traced. Afterwards `drew` says whether Python drew.
+
+    It compares the states of the generators that the function can reach, and no others, since other
+    threads may be drawing too. A profile hook adds those that the code it calls can reach, and sees
+    the standard library's draws directly. A profiler that is already running keeps that hook.
+    """
 
     def __init__(self, function: Any) -> None:
         self.drew = False
-        self._readers = _state_readers(function)
-        self._states = [read() for read in self._readers]
-        self._profiles = sys.getprofile() is None  # A profiler that is running stays on.
+        self._seen: dict[int, Any] = {}
+        self._states: list[tuple[_Reader, Any]] = []
+        self._profiles = sys.getprofile() is None
+        self._watch([function])
 
     def __enter__(self) -> "DrawWatch":
         if self._profiles:
@@ -115,11 +122,30 @@ class DrawWatch:
     def __exit__(self, *exception: object) -> None:
         if self._profiles:
             sys.setprofile(None)
-        self.drew = self.drew or self._states != [read() for read in self._readers]
+        self.drew = self.drew or any(read() != state for read, state in self._states)
+        self._seen.clear()
 
-    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        if event == "call" and frame.f_code in _ENTROPY_CODE:
-            self.drew = True
+    def _watch(self, roots: Iterable[Any]) -> None:
+        queue = deque(roots)
+        while queue and len(self._seen) < _MAX_OBJECTS:
+            value = queue.popleft()
+            if type(value) in _PLAIN or id(value) in self._seen:
+                continue
+            self._seen[id(value)] = value
+            if read := _state_reader(value):
+                self._states.append((read, read()))
+            else:
+                queue += _referents(value)
+
+    def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
+        if event == "c_call":
+            owner = getattr(called, "__self__", None)
+            draws = isinstance(owner, random.Random) and called.__name__ in ("random", "getrandbits")
+            self.drew = self.drew or draws or called is os.urandom
+        elif event == "call" and id(frame.f_code) not in self._seen and not is_ours(frame):
+            self._seen[id(frame.f_code)] = frame.f_code
+            if not frame.f_code.co_filename.startswith("<frozen "):  # Imports reach everything.
+                self._watch(_named_by(frame.f_code, frame.f_globals, frame.f_locals.values()))
 
 
 class ParallelDrawCheck:

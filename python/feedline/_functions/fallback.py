@@ -1,9 +1,12 @@
 """Runs a function that cannot be traced as Python, for each element."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from feedline import _convert
 from feedline._frames import user_stacklevel
@@ -46,21 +49,25 @@ class Sampled:
 
     sampling = False
 
+    def set_sampling(self, sampling: bool) -> None:
+        self.sampling = sampling
+
 
 @contextmanager
 def sampling(kept: Iterable[Any]) -> Iterator[None]:
     sampled = [code for code in kept if isinstance(code, Sampled)]
     for code in sampled:
-        code.sampling = True
+        code.set_sampling(True)
     try:
         yield
     finally:
         for code in sampled:
-            code.sampling = False
+            code.set_sampling(False)
 
 
-def _contents(arguments: tuple[Any, ...]) -> list[Any]:
-    arrays = [tensor._value.array() for tensor in ELEMENTS.flatten(arguments)]
+def contents_of(arguments: tuple[Any, ...]) -> list[Any]:
+    """Something that is equal for equal arguments."""
+    arrays = [np.asarray(leaf) for leaf in ELEMENTS.flatten(arguments)]
     return [(a.shape, a.tolist() if a.dtype == object else a.tobytes()) for a in arrays]
 
 
@@ -69,17 +76,33 @@ class PythonFunction(Sampled, ParallelDrawCheck):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = freeze_bindings(function)
-        # The sample's input and result. They stand in for the first call, since the function may
-        # keep state and should see each element once.
-        self._sample: tuple[list[Any], Any] | None = None
+        # The inputs and results of the calls made while sampling. They stand in for the first calls
+        # of the next run, since the function may keep state and should see each element once.
+        self._samples: list[tuple[list[Any], Any]] = []
+        self._reused = 0
+
+    def set_sampling(self, sampling: bool) -> None:
+        self.sampling, self._reused = sampling, 0
 
     def __call__(self, *arguments: Any) -> Any:
-        if (sample := self._sample) is not None:
-            if not self.sampling:
-                self._sample = None
-            if sample[0] == _contents(arguments):
-                return sample[1]
+        samples, index = self._samples, self._reused
+        if index < len(samples) and (sample := samples[index])[0] == contents_of(arguments):
+            self._reused = index + 1
+            return sample[1]
+        if self.sampling:
+            return self._call_and_remember(arguments)
+        self._samples = []
         return self.checking_draws(self.call, arguments)
+
+    def _call_and_remember(self, arguments: tuple[Any, ...]) -> Any:
+        inputs = contents_of(arguments)  # Before the function can change them.
+        draws = context.local.draws
+        result = self.call(*arguments)
+        # In a real run, Feedline's random ops draw by that run's epoch.
+        if context.local.draws == draws and self._reused == len(self._samples):
+            self._samples.append((inputs, copy.deepcopy(result)))
+            self._reused += 1
+        return result
 
     def call(self, *arguments: Any) -> Any:
         was_in_fallback, context.local.in_fallback = context.local.in_fallback, True
@@ -91,17 +114,11 @@ class PythonFunction(Sampled, ParallelDrawCheck):
     def sample_tensors(self, elements: Iterator[Any]) -> Any:
         """The result for a sample, as a nest of tensors, or NO_SAMPLE."""
 
-        def call_and_remember(*arguments: Any) -> Any:
-            inputs = _contents(arguments)  # Before the function can change them.
-            draws = context.local.draws
-            result = normalized(self.call(*arguments))
-            tensors = ELEMENTS.map(lambda leaf: Tensor(_convert.to_value(leaf)), result)
-            # In the pipeline, Feedline's random ops draw by the element's position instead.
-            if context.local.draws == draws:
-                self._sample = (inputs, tensors)
-            return tensors
-
-        return first_result(call_and_remember, elements)
+        with sampling([self]):
+            result = first_result(self, elements)
+        if result is NO_SAMPLE:
+            return result
+        return ELEMENTS.map(lambda leaf: Tensor(_convert.to_value(leaf)), normalized(result))
 
 
 def first_result(function: Callable[..., Any], elements: Iterator[Any]) -> Any:

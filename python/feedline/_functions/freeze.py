@@ -12,10 +12,11 @@ _UNBOUND = object()
 
 
 class _FrozenGlobals(dict[str, Any]):
-    """A copy of a module's globals. A name that was not bound then is looked up now."""
+    """A copy of some of a module's globals. Any other name is looked up live."""
 
-    def __init__(self, live: dict[str, Any]) -> None:
-        super().__init__(live)
+    def __init__(self, live: dict[str, Any], names: set[str]) -> None:
+        # Python reads the dunders straight from the dict. A full copy would keep everything alive.
+        super().__init__(item for item in list(live.items()) if item[0] in names or item[0][:2] == "__")
         self.live = live
 
     def __missing__(self, name: str) -> Any:
@@ -34,24 +35,24 @@ def freeze_bindings(function: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
     code = function.__code__
-    assigned_cells = _assigned(function, "DEREF")
+    assigned_cells = _names(function, "STORE_DEREF", "DELETE_DEREF")
     closure = tuple(
         cell if name in assigned_cells else _frozen_cell(cell)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
     )
-    frozen_globals = _FrozenGlobals(function.__globals__)
+    frozen_globals = _FrozenGlobals(function.__globals__, _names(function, "LOAD_GLOBAL"))
     copy = FunctionType(code, frozen_globals, function.__name__, function.__defaults__, closure)
     copy.__kwdefaults__ = function.__kwdefaults__
-    assigned_globals = _assigned(function, "GLOBAL")
+    assigned_globals = _names(function, "STORE_GLOBAL", "DELETE_GLOBAL")
     return _sharing(assigned_globals, frozen_globals, copy) if assigned_globals else copy
 
 
-def _assigned(function: FunctionType, kind: str) -> set[str]:
+def _names(function: FunctionType, *opnames: str) -> set[str]:
     return {
         instruction.argval
         for code in nested_code(function.__code__)
         for instruction in dis.get_instructions(code)
-        if instruction.opname in (f"STORE_{kind}", f"DELETE_{kind}")
+        if instruction.opname in opnames
     }
 
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from feedline._functions.fallback import Sampled
+from feedline._functions.fallback import Sampled, contents_of
 from feedline._spec import TensorShape, TensorSpec
 from feedline._structure import ELEMENTS, lists_to_tuples
 from feedline.errors import FailedPreconditionError, WrongTypeError
@@ -30,27 +30,37 @@ class Pass:
 class Source(Sampled):
     """Starts passes, and keeps them alive for the engine."""
 
-    def __init__(self, start: Callable[[int, tuple[Any, ...]], Iterable[Any]]) -> None:
-        """`start` takes a key that differs between passes, and the arguments."""
+    def __init__(self, start: Callable[[int, tuple[Any, ...]], Iterable[Any]], *, keyed: bool = False) -> None:
+        """`start` takes a key that differs between passes, and the arguments.
+
+        If it is `keyed`, its items depend on the key, so a sampled pass is of no use later.
+        """
         self._start = start
+        self._keyed = keyed
         self._passes: set[Pass] = set()
         self._spent: Iterator[Any] | None = None
-        # An iterator that was sampled, and what that took from it: it may be the only one there is.
-        self._sampled: tuple[Callable[[], Any], list[Any]] = (lambda: None, [])
+        # The pass that sampling began, by its arguments, and the items taken from it. The next real
+        # pass goes on with it, since a generator may read from something that does not start again.
+        self._sampled: list[tuple[list[Any], Iterator[Any], list[Any]]] = []
 
     def __call__(self, key: int, arguments: tuple[Any, ...]) -> Pass:
-        original = iterator = iter(self._start(key, arguments))
-        was_sampled, taken = self._sampled
-        taken = taken if was_sampled() is original else []
-        is_finished = inspect.isgenerator(original) and original.gi_frame is None
-        if not taken and (original is self._spent or is_finished):
-            iterator = _unless_empty(original)
-        if self.sampling:
-            self._sampled = (_reference_to(original), taken)
+        inputs = contents_of(arguments) if self._sampled or self.sampling else None
+        begun = next((entry for entry in self._sampled if entry[0] == inputs), None)
+        if begun is not None:
+            self._sampled = [entry for entry in self._sampled if entry is not begun]
+            _, original, taken = begun
+            iterator = original
+        else:
+            original = iterator = iter(self._start(key, arguments))
+            taken = []
+            is_finished = inspect.isgenerator(original) and original.gi_frame is None
+            if original is self._spent or is_finished:
+                iterator = _unless_empty(original)
+        if self.sampling and inputs is not None and not self._keyed:
+            self._sampled.append((inputs, original, taken))
             iterator = _recording(iterator, taken)
         elif taken:
-            self._sampled = (lambda: None, [])
-            iterator = itertools.chain(taken, iterator)
+            iterator = itertools.chain(_replaying(taken), iterator)
         started = Pass(self, original, iterator)
         self._passes.add(started)
         return started
@@ -72,17 +82,22 @@ def _unless_empty(iterator: Iterator[Any]) -> Iterator[Any]:
 
 
 def _recording(iterator: Iterator[Any], taken: list[Any]) -> Iterator[Any]:
-    yield from list(taken)
-    for item in iterator:
-        taken.append(copy.deepcopy(item))
-        yield item
-
-
-def _reference_to(iterator: Iterator[Any]) -> Callable[[], Any]:
+    """Gives `taken` again, and then adds to it. An exception waits there for the real pass too."""
+    yield from _replaying(list(taken))
     try:
-        return weakref.ref(iterator)
-    except TypeError:
-        return lambda: iterator
+        for item in iterator:
+            taken.append(copy.deepcopy(item))
+            yield item
+    except Exception as error:
+        taken.append(error)
+        raise
+
+
+def _replaying(taken: list[Any]) -> Iterator[Any]:
+    for item in taken:
+        if isinstance(item, Exception):
+            raise item
+        yield item
 
 
 def output_specs(types: Any, shapes: Any, signature: Any) -> Any:

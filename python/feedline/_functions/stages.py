@@ -111,7 +111,7 @@ def for_datasets(
     def start(key: int, arguments: tuple[Any, ...]) -> Iterator:
         return Iterator(_require_dataset(python.call(*arguments)), as_numpy=True, epoch=key >> 1)
 
-    source = Source(start)
+    source = Source(start, keyed=True)
     name = context.name_of(function)
     spec = fallback.loosened(inner._plan.spec)
     signature = _core.Signature(as_arguments(dataset._model), False, inner._model, spec)
