@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+add_executable(feedline_tests ${test_sources})
+target_link_libraries(feedline_tests PRIVATE feedline_engine GTest::gtest)
+# The time goes to the engine, so optimising the tests would only slow the build.
+target_compile_options(feedline_tests PRIVATE -O0)
+target_compile_definitions(feedline_tests PRIVATE
+  FEEDLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+add_test(NAME conformance COMMAND feedline_tests --gtest_brief=1 --gtest_filter=*Conformance*)
+add_test(NAME engine COMMAND feedline_tests --gtest_brief=1 --gtest_filter=-*Conformance*)

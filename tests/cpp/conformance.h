@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "support.h"
+
+namespace feedline::test {
+
+// One stage, or one way to use it. conformance_test.cc puts each row through every check.
+struct Row {
+  enum Flag : uint8_t {
+    kShuffled = 1,        // The elements come in another order than the reference's.
+    kNeedsIndexable = 2,  // It refuses a stream as its input.
+    kIndexable = 4,       // Over indexable input, so is its output.
+  };
+
+  const char* name;
+  // The input is the numbers 0 to 7, from any of several kinds of dataset.
+  Dataset (*build)(const Dataset& input);
+  // The reference, as show() writes it. Each "?" is a random float, unlike the others.
+  const char* elements;
+  // The same when the input's 3 is an error. Null for a source, which ignores the input.
+  const char* with_error;
+  // Over indexable input.
+  int64_t cardinality;
+  int flags = 0;
+  ElementSpec spec = {kInt};
+};
+
+const std::vector<Row>& conformance_rows();
+
+}  // namespace feedline::test
