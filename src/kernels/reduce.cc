@@ -28,6 +28,8 @@ struct Sum {
 
   static HWY_INLINE Total combine(Total a, Total b) { return a + b; }
   static HWY_INLINE T finish(Total total, int64_t count) {
+    // Of two NaNs, an addition keeps whichever the compiler happened to put first.
+    if (is_nan(total)) return std::numeric_limits<T>::quiet_NaN();
     if constexpr (!kAverage) {
       return static_cast<T>(total);
     } else if constexpr (Integer<T>) {
