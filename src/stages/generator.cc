@@ -20,6 +20,7 @@ class Pass final : public Payload {
 
   // These two are for the stage's thread. next() gives nothing at the end.
   std::optional<Outcome> next(Workspace& workspace) {
+    if (shortfall_) return Outcome{{}, std::exchange(shortfall_, nullptr)};
     if (ended_) return std::nullopt;
     const Counters::Busy busy(node_.counters());
     const int64_t index = produced_++;
@@ -40,6 +41,14 @@ class Pass final : public Payload {
   void close() {
     ended_ = true;
     if (const auto live = std::move(live_)) live->close();
+  }
+
+  // A replay that ends too soon must not pass for the end of the data, so next() gives an error.
+  void fall_short(int64_t given, int64_t given_before) {
+    Error error(Code::kDataLoss,
+                text("it now ends after {} elements, but gave {} before", given, given_before));
+    error.locate(node_.label());
+    shortfall_ = std::make_exception_ptr(error);
   }
 
   void write(RecipeWriter& out) const {
@@ -68,6 +77,7 @@ class Pass final : public Payload {
   std::unique_ptr<Generator::Pass> live_;
   int64_t produced_ = 0;
   bool ended_ = false;
+  std::exception_ptr shortfall_;
 };
 
 // Takes up to `count` elements. It stops sooner if they are slow or large, so they can move on.
@@ -123,7 +133,10 @@ class Replay final : public Job {
         pass_->continues_at.value_or(wanted.empty() ? 0 : wanted.rbegin()->first + 1);
     for (int64_t index = 0; index < end && is_wanted(); ++index) {
       std::optional<Outcome> outcome = pass_->next(workspace);
-      if (!outcome) break;
+      if (!outcome) {
+        pass_->fall_short(index, end);
+        break;
+      }
       node().counters().computed.add(1);
       if (const auto entry = wanted.find(index); entry != wanted.end()) entry->second = outcome;
     }
