@@ -223,11 +223,13 @@ void pow_float(const void* const* in, void* out, size_t count) {
   }
 }
 
-// The long double function has no variants by instruction set.
+// The long double function has no variants by instruction set. On x86 it gives infinity for
+// (-inf)^(-2^63), so an infinite base, whose powers are exact, goes to the double function.
 void pow_double(const void* const* in, void* out, size_t count) {
   for (size_t i = 0; i < count; ++i) {
-    static_cast<double*>(out)[i] = static_cast<double>(
-        powl(static_cast<const double*>(in[0])[i], static_cast<const double*>(in[1])[i]));
+    const double x = static_cast<const double*>(in[0])[i];
+    const double y = static_cast<const double*>(in[1])[i];
+    static_cast<double*>(out)[i] = std::isinf(x) ? std::pow(x, y) : static_cast<double>(powl(x, y));
   }
 }
 
