@@ -10,3 +10,10 @@ target_compile_definitions(feedline_tests PRIVATE
 
 add_test(NAME conformance COMMAND feedline_tests --gtest_brief=1 --gtest_filter=*Conformance*)
 add_test(NAME engine COMMAND feedline_tests --gtest_brief=1 --gtest_filter=-*Conformance*)
+
+if(FEEDLINE_LIBRARY)
+  add_test(NAME installed_example COMMAND ${CMAKE_COMMAND}
+    -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed_example
+    -DEXAMPLE=${PROJECT_SOURCE_DIR}/examples/cpp -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/installed_example.cmake)
+endif()

@@ -13,6 +13,7 @@ ManualRun::ManualRun(const StagePtr& root, const std::string& state)
       workspace_(*this),
       queues_(*this) {
   const Progress start = state.empty() ? Progress() : deserialize_state(*root, state).progress;
+  received_before_ = start.received;
   cursor_ = std::make_unique<RootCursor>(nodes_, start);
   run_jobs();
 }
@@ -57,7 +58,8 @@ Texts ManualRun::compute(const Recipes& recipes) {
 }
 
 std::string ManualRun::save() const {
-  return serialize_state(nodes_.root().stage(), draws_, {cursor_->position(), cursor_->snapshot()});
+  const int64_t received = std::max(received_before_, cursor_->position());
+  return serialize_state(nodes_.root().stage(), draws_, {received, cursor_->snapshot()});
 }
 
 std::unique_ptr<ReadAhead> ManualRun::read_ahead(Node& owner, CursorPtr input,

@@ -15,7 +15,7 @@ namespace feedline::test {
 // pull asks for, how far the jobs have got, and where a snapshot falls.
 class ManualRun final : public Runtime, private Executor {
  public:
-  // `state` is from save(), or empty for the start.
+  // `state` is from save() here or in an Iterator, or empty for the start.
   explicit ManualRun(const StagePtr& root, const std::string& state = "");
   ~ManualRun() override;
 
@@ -24,7 +24,7 @@ class ManualRun final : public Runtime, private Executor {
   // Lets the barriers read ahead as far as they will.
   void run_ahead();
   Texts compute(const Recipes& recipes);
-  // A snapshot of the cursors as they stand, with no steps to skip.
+  // A snapshot of the cursors as they stand.
   std::string save() const;
 
   NodeTree& nodes() { return nodes_; }
@@ -50,6 +50,7 @@ class ManualRun final : public Runtime, private Executor {
   std::deque<JobPtr> jobs_;
   QueueSet queues_;
   std::unique_ptr<RootCursor> cursor_;
+  int64_t received_before_ = 0;
 };
 
 }  // namespace feedline::test

@@ -19,7 +19,8 @@ namespace {
 std::string show(const Tensor& tensor) {
   if (tensor.shape().rank() > 0) {
     std::string rows;
-    for (int64_t i = 0; i < tensor.shape()[0]; ++i) rows += (i > 0 ? "," : "") + show(tensor.row(i));
+    for (int64_t i = 0; i < tensor.shape()[0]; ++i)
+      rows += (i > 0 ? "," : "") + show(tensor.row(i));
     return "[" + rows + "]";
   }
   if (tensor.dtype() == DType::kString) return std::string(tensor.data<Bytes>()->view());

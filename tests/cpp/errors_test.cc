@@ -1,0 +1,218 @@
+// Bad arguments, states and files.
+
+#include <isa-l/igzip_lib.h>
+
+#include "api/access.h"
+#include "io/idx.h"
+#include "io/tfrecord.h"
+#include "manual_run.h"
+#include "plan/plan_wire.h"
+
+namespace feedline::test {
+namespace {
+
+constexpr Code kInvalid = Code::kInvalidArgument;
+
+TEST(Arguments, ErrorsNameTheStageAndTheValue) {
+  const Dataset numbers = Dataset::range(10);
+  const auto inner = [](const Exprs& x) { return Dataset::range(x[0]); };
+  EXPECT_TRUE(fails([&] { numbers.batch(-3); }, kInvalid, {"batch: ", "batch_size", "-3"}));
+  EXPECT_TRUE(fails([&] { numbers.shuffle(0); }, kInvalid, {"shuffle: ", "buffer_size", "got 0"}));
+  EXPECT_TRUE(fails([&] { numbers.shard(0, 0); }, kInvalid, {"shard: ", "num_shards", "got 0"}));
+  EXPECT_TRUE(fails([&] { numbers.shard(3, 4); }, kInvalid, {"shard: ", "index", "got 4"}));
+  EXPECT_TRUE(fails([&] { numbers.prefetch(-7); }, kInvalid, {"prefetch: ", "-7"}));
+  EXPECT_TRUE(fails([&] { numbers.interleave(inner, -4); }, kInvalid, {"interleave: ", "-4"}));
+  EXPECT_TRUE(fails([&] { numbers.interleave(inner, 2, 0); }, kInvalid, {"block_length", "got 0"}));
+  EXPECT_TRUE(fails([&] { numbers.unbatch(); }, kInvalid, {"unbatch: ", "scalar"}));
+  EXPECT_TRUE(fails([&] { numbers.take(1.5); }, Code::kWrongType, {"take: ", "float32"}));
+  EXPECT_TRUE(fails([&] { numbers.iterator(-1); }, kInvalid, {"epoch", "-1"}));
+  EXPECT_TRUE(fails([] { Dataset::range(0, 5, 0); }, kInvalid, {"range: ", "step", "0"}));
+  EXPECT_TRUE(fails([] { Dataset::zip({}); }, kInvalid, {"zip: "}));
+  EXPECT_TRUE(fails([&] { Dataset::tfrecord(numbers); }, Code::kWrongType, {"TFRecord", "int64"}));
+  EXPECT_TRUE(fails([] { Dataset::from_tensor_slices({ints({1, 2}), ints({1, 2, 3})}); }, kInvalid,
+                    {"from_tensor_slices: ", "2", "3"}));
+  EXPECT_TRUE(fails([&] { numbers.concatenate(Dataset::from_tensors({1.5})); }, Code::kWrongType,
+                    {"concatenate: ", "int64", "float32"}));
+  EXPECT_TRUE(fails([&] { numbers.filter([](const Exprs& x) { return x[0]; }); }, Code::kWrongType,
+                    {"filter: ", "int64"}));
+  EXPECT_TRUE(fails([&] { streamed(numbers).batch(2).global_shuffle(); }, kInvalid,
+                    {"global_shuffle: ", "filter"}));
+  EXPECT_TRUE(fails([&] { numbers.repeat().global_shuffle(); }, kInvalid, {"endless"}));
+}
+
+TEST(Arguments, OptionsAreCheckedBeforeAnythingRuns) {
+  const auto with = [](const Options& options) {
+    return [options] { generate(3).with_options(options).iterator(); };
+  };
+  EXPECT_TRUE(fails(with({.threads = -2}), kInvalid, {"threads", "-2"}));
+  EXPECT_TRUE(fails(with({.ram_budget = -5}), kInvalid, {"ram_budget", "-5"}));
+  EXPECT_TRUE(fails(with({.stall_timeout = -1}), kInvalid, {"stall_timeout", "-1"}));
+  EXPECT_TRUE(
+      fails(with({.require_native = true}), Code::kFailedPrecondition, {"from_generator#0"}));
+}
+
+TEST(Arguments, ABadOneFromAnOuterElementTakesOnePosition) {
+  const Dataset dataset = Dataset::range(-1, 2).flat_map(
+      [](const Exprs& x) { return Dataset::range(0, x[0] * 2, x[0]); });
+  EXPECT_EQ(joined(read(dataset)), "0 -1 ! 0 1");
+  EXPECT_TRUE(fails([&] { dataset.skip(2).iterator().next(); }, kInvalid, {"range#", "step"}));
+}
+
+TEST(Values, ThatDoNotFitNameTheStageAndTheShapes) {
+  const auto ragged = [](const Element& e) {
+    return Element{Tensor::of(std::vector<int64_t>(number(e)))};
+  };
+  const Dataset sizes = Dataset::range(2, 4);
+  const Dataset rows = sizes.map(ragged, {{DType::kInt64, Shape::unknown(1)}});
+  EXPECT_TRUE(
+      fails([&] { rows.batch(2).iterator().next(); }, kInvalid, {"batch#2", "(3,)", "(2,)"}));
+  EXPECT_TRUE(
+      fails([&] { sizes.map(ragged, {kInt}).iterator().next(); }, kInvalid, {"map#1", "2"}));
+}
+
+TEST(State, DamageIsRefusedAndChangesNothing) {
+  set_seed(1);
+  const Dataset dataset = Dataset::range(6).shuffle(3);
+  const Texts all = read(dataset);
+  Iterator iterator = dataset.iterator();
+  read(iterator, 1);
+  const std::string state = iterator.save();
+  read(iterator, 1);
+  for (size_t i = 0; i < state.size(); ++i) {
+    std::string flipped = state;
+    flipped[i] ^= 0x10;
+    for (const std::string& bad : {flipped, state.substr(0, i)}) {
+      ASSERT_TRUE(fails([&] { iterator.restore(bad); }, Code::kDataLoss, {"iterator state"})) << i;
+    }
+  }
+  EXPECT_EQ(read(iterator), from(all, 2));
+}
+
+TEST(State, OtherFormatsAndVersionsAreRefused) {
+  const Dataset dataset = Dataset::range(6);
+  const SerializedPlan plan = serialize_plan(DatasetAccess::stage_of(dataset));
+  const std::string future = seal({"FLST", "iterator state", 99}, "");
+  EXPECT_TRUE(fails([&] { dataset.iterator().restore(plan.bytes); }, Code::kDataLoss, {"not a"}));
+  EXPECT_TRUE(
+      fails([&] { dataset.iterator().restore(future); }, Code::kFailedPrecondition, {"99"}));
+  EXPECT_TRUE(fails([&] { deserialize_plan({plan.bytes + "x", {}}); }, Code::kDataLoss, {"plan"}));
+}
+
+TEST(State, FromAnotherPipelineIsRefusedWithTheDifference) {
+  const auto build = [](int64_t last, int64_t factor) {
+    return Dataset::from_tensor_slices({ints({1, 2, last})}).map([=](const Exprs& x) {
+      return Exprs{x[0] * factor};
+    });
+  };
+  const std::string state = build(3, 2).batch(2).iterator().save();
+  const auto into = [&](const Dataset& other) {
+    return [&state, other] { other.iterator().restore(state); };
+  };
+  EXPECT_TRUE(fails(into(build(3, 2).batch(3)), kInvalid, {"#2", "batch(2)", "batch(3)"}));
+  EXPECT_TRUE(fails(into(build(3, 2)), kInvalid, {"one more stage", "batch(2)"}));
+  EXPECT_TRUE(fails(into(build(3, 2).batch(2).take(1)), kInvalid, {"take(1)"}));
+  EXPECT_TRUE(fails(into(build(4, 2).batch(2)), kInvalid, {"#0", "other data"}));
+  EXPECT_TRUE(fails(into(build(3, 5).batch(2)), kInvalid, {"#1", "another function"}));
+  EXPECT_NO_THROW(into(build(3, 2).prefetch(4).batch(2))());
+}
+
+TEST(State, AGeneratorThatNowEndsSoonerIsAnError) {
+  Iterator longer = generate(9).iterator();
+  read(longer, 6);
+  Iterator shorter = generate(3).iterator();
+  shorter.restore(longer.save());
+  EXPECT_TRUE(fails([&] { shorter.next(); }, Code::kDataLoss, {"from_generator#0", "ends"}));
+}
+
+// Each record takes 18 bytes.
+const std::string& three_records() {
+  static const std::string bytes = tfrecord_bytes({"r0", "r1", "r2"});
+  return bytes;
+}
+
+TEST(TFRecord, UsesTheStandardChecksum) {
+  EXPECT_EQ(std::rotl(masked_crc32c("123456789") - 0xa282ead8U, 15), 0xe3069283U);
+}
+
+TEST(TFRecord, ACutOrAFlippedBitIsOneErrorWithItsPlace) {
+  const std::string good = write_file("good", tfrecord_bytes({"next"}));
+  for (size_t i = 19; i < 36; ++i) {
+    std::string flipped = three_records();
+    flipped[i] ^= 1;
+    for (const std::string& bytes : {flipped, three_records().substr(0, i)}) {
+      const std::string path = write_file("damaged", bytes);
+      Iterator iterator = Dataset::tfrecord({path, good}).iterator();
+      EXPECT_EQ(joined(read(iterator, 1)), "r0");
+      EXPECT_TRUE(
+          fails([&] { iterator.next(); }, Code::kDataLoss, {path, "record 1", "offset 18"}));
+      EXPECT_EQ(joined(read(iterator)), "next");
+    }
+  }
+}
+
+TEST(TFRecord, RefusesWhatItCannotRead) {
+  const auto reading = [](const std::string& path) {
+    return [path] { Dataset::tfrecord({path}).iterator().next(); };
+  };
+  const std::string length("\0\0\0\0\0\1\0\0", 8);
+  const std::string huge = write_file("huge", tfrecord_bytes({length}).substr(12));
+  EXPECT_TRUE(fails(reading(huge), Code::kResourceExhausted, {huge, "1099511627776"}));
+  EXPECT_TRUE(fails(reading(huge + ".absent"), Code::kNotFound, {"tfrecord#1", ".absent"}));
+}
+
+TEST(TFRecord, ReadsAndResumesAcrossBlocks) {
+  Texts records = {""};
+  for (int i = 1; i < 12; ++i) records.emplace_back(i == 6 ? 700'000 : 70'001, char('a' + i));
+  const Dataset dataset = Dataset::tfrecord({write_file("blocks", tfrecord_bytes(records))});
+  ManualRun run(DatasetAccess::stage_of(dataset));
+  for (size_t position = 0; position <= records.size(); ++position, run.pull(1)) {
+    Iterator resumed = dataset.iterator();
+    resumed.restore(run.save());
+    EXPECT_TRUE(read(resumed) == from(records, position)) << "from " << position;
+  }
+}
+
+TEST(TFRecord, AFileThatChangedSinceTheSaveIsAnError) {
+  const Dataset dataset = Dataset::tfrecord({write_file("changing", three_records())});
+  ManualRun run(DatasetAccess::stage_of(dataset));
+  run.pull(1);
+  write_file("changing", three_records().substr(0, 18));
+  Iterator resumed = dataset.iterator();
+  resumed.restore(run.save());
+  EXPECT_TRUE(fails([&] { resumed.next(); }, Code::kDataLoss, {"changing", "changed"}));
+}
+
+std::string gzip(std::string bytes) {
+  std::string packed(bytes.size() + 100, '\0');
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->gzip_flag = IGZIP_GZIP;
+  stream->next_in = reinterpret_cast<uint8_t*>(bytes.data());
+  stream->avail_in = bytes.size();
+  stream->next_out = reinterpret_cast<uint8_t*>(packed.data());
+  stream->avail_out = packed.size();
+  EXPECT_EQ(isal_deflate_stateless(stream.get()), COMP_OK);
+  return packed.substr(0, stream->total_out);
+}
+
+TEST(Idx, ReadsPlainAndGzipFilesAndRefusesDamagedOnes) {
+  const std::string plain("\0\0\10\2\0\0\0\2\0\0\0\3\1\2\3\4\5\377", 18);
+  const auto refuses = [](const std::string& bytes) {
+    const std::string path = write_file("damaged.idx", bytes);
+    return fails([&] { read_idx(path); }, Code::kDataLoss, {path});
+  };
+  for (const std::string& bytes : {plain, gzip(plain)}) {
+    EXPECT_EQ(show({read_idx(write_file("whole.idx", bytes))}), "[[1,2,3],[4,5,255]]");
+    for (size_t i = 0; i < bytes.size(); ++i) EXPECT_TRUE(refuses(bytes.substr(0, i))) << i;
+  }
+  std::string wrong_checksum = gzip(plain);
+  wrong_checksum[wrong_checksum.size() - 6] ^= 1;
+  EXPECT_TRUE(refuses(wrong_checksum));
+  EXPECT_TRUE(refuses(plain + "x"));
+  EXPECT_TRUE(refuses(gzip(plain + "x")));
+  EXPECT_TRUE(refuses("<html></html>"));
+  EXPECT_TRUE(refuses(std::string("\0\0\10\1\377\377\377\377", 8)));
+}
+
+}  // namespace
+}  // namespace feedline::test
