@@ -1,0 +1,100 @@
+# Each target installs the system packages that it lacks, and makes its environment under .venv/.
+
+# The interpreter that the environments are made from.
+export PYTHON ?= python3
+export PYTHONPATH := $(CURDIR)/python
+# How many clang-tidy processes run at once.
+JOBS ?= 2
+# Further arguments for pytest and for bench/run.py.
+PYTEST_ARGS ?=
+BENCH_ARGS ?=
+# With TORCH=0 the benchmark does not install PyTorch, which takes several GB.
+TORCH ?= 1
+
+BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
+  libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev
+CXX_FILES = $(shell find include src python/bindings tests examples bench \
+  -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
+
+.PHONY: help demo test lint sanitize check-install bench format clean \
+  toolchain test-toolchain extension configure formatters
+.NOTPARALLEL:
+
+help:
+	@echo "make demo           train a small CNN on Fashion-MNIST"
+	@echo "make test           run the C++ and Python tests (PYTEST_ARGS=...)"
+	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
+	@echo "make sanitize       run the C++ tests under the sanitizers"
+	@echo "make check-install  check 'pip install .' and the error for a missing library"
+	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
+	@echo "make format         format all code"
+	@echo "make clean          remove what was built, but not the environments"
+
+demo: extension
+	@scripts/venv.sh demo
+	@scripts/fashion_mnist.sh .venv/demo/bin/python
+	@JAX_PLATFORMS=cpu .venv/demo/bin/python examples/demo.py
+
+test: configure
+	@scripts/packages.sh dataset-fashion-mnist || echo "The tests that need it will be skipped"
+	@scripts/venv.sh test
+	cmake --build --preset release
+	ctest --preset release
+	.venv/test/bin/python -m pytest tests/python $(PYTEST_ARGS)
+
+lint: formatters configure
+	@scripts/packages.sh clang-tidy-19
+	.venv/lint/bin/python scripts/check_layers.py
+	.venv/lint/bin/ruff check .
+	.venv/lint/bin/ruff format --check .
+	.venv/lint/bin/mypy
+	@echo clang-format-19; clang-format-19 --dry-run --Werror $(CXX_FILES)
+	@.venv/lint/bin/python scripts/tidy.py --jobs $(JOBS) $(filter %.cc,$(CXX_FILES))
+
+sanitize: test-toolchain
+	@set -e; for preset in tsan asan; do \
+	  scripts/quietly.sh configure-$$preset cmake --preset $$preset; \
+	  cmake --build --preset $$preset; \
+	  ctest --preset $$preset; \
+	done
+
+check-install: toolchain
+	@scripts/check_missing_library.sh
+	@scripts/check_install.sh
+
+bench: extension
+	@scripts/packages.sh dataset-fashion-mnist
+	@scripts/venv.sh test
+	@[ "$(TORCH)" = 0 ] || scripts/venv.sh torch || echo "Going on without PyTorch"
+	@.venv/test/bin/python bench/run.py --torch-python .venv/torch/bin/python $(BENCH_ARGS)
+
+format: formatters
+	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)
+	.venv/lint/bin/ruff check --select I --fix .
+	.venv/lint/bin/ruff format .
+
+clean:
+	rm -rf build python/feedline/_core.*.so .mypy_cache .pytest_cache .ruff_cache
+
+toolchain:
+	@scripts/packages.sh $(BUILD_PACKAGES)
+
+test-toolchain:
+	@scripts/packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+formatters:
+	@scripts/packages.sh clang-format-19 python3-venv
+	@scripts/venv.sh lint
+
+configure: test-toolchain
+	@scripts/venv.sh build
+	@scripts/quietly.sh configure cmake --preset release
+
+# Only the Python extension, so it needs no GoogleTest. It shares its objects with `make test`.
+extension: toolchain
+	@scripts/venv.sh build
+	@[ -f build/release/build.ninja ] || \
+	  scripts/quietly.sh configure cmake --preset release -DFEEDLINE_TESTS=OFF
+	@echo "Building Feedline (a few minutes, the first time)"
+	@scripts/quietly.sh build cmake --build --preset release --target _core
