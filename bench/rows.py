@@ -1,0 +1,52 @@
+"""What the benchmark compares, and the targets. A new workload is one more Row."""
+
+from dataclasses import dataclass
+
+FEEDLINE, TF, TUNED, TORCH = "Feedline", "tf.data", "tf.data tuned", "DataLoader"
+
+
+@dataclass(frozen=True)
+class Measure:
+    experiment: str  # Its function in experiments.py. Rows with the same one share their runs.
+    figure: str  # Its key in that function's result.
+    format: str
+    higher_is_better: bool = False
+
+
+SPEED = Measure("throughput", "per_s", "{:,.0f}/s", higher_is_better=True)
+START = Measure("throughput", "start_s", "{:.2f} s")
+MEMORY = Measure("throughput", "peak_mb", "{:,.0f} MB")
+ITERATOR = Measure("iterator", "ms", "{:.3f} ms")
+WAIT = Measure("wait", "share", "{:.2%}")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    pipeline: str  # "module.function", from workloads.py or variants.py.
+    measure: Measure
+    peers: tuple[str, ...]
+    gain: float | None = None  # The target: this many times better than the best peer.
+    limit: float | None = None  # Or a target that needs no peer: a figure under this.
+
+
+TARGETS = [
+    Row("arrays", "workloads.arrays", SPEED, (TF, TUNED, TORCH), gain=8),
+    Row("filtered", "workloads.filtered", SPEED, (TF, TUNED), gain=8),
+    # Its tuned form is the same as its plain one.
+    Row("generator", "workloads.generator", SPEED, (TF,), gain=30),
+    Row("iterator-arrays", "workloads.arrays", ITERATOR, (TF, TUNED, TORCH), gain=20),
+    Row("iterator-range", "variants.range_of_ten", ITERATOR, (TF,), gain=20),
+    Row("start-up", "workloads.arrays", START, (TF, TUNED, TORCH), gain=4),
+    Row("memory", "workloads.arrays", MEMORY, (TF, TUNED, TORCH), gain=2),
+    Row("waiting", "workloads.filtered", WAIT, (), limit=0.02),
+]
+
+OTHERS = [
+    Row("dicts", "variants.dicts", SPEED, (TF,)),
+    Row("augment", "variants.augment", SPEED, (TF,)),
+    Row("scalars", "variants.scalars", SPEED, (TF,)),
+    Row("dict-generator", "variants.dict_generator", SPEED, (TF,)),
+    Row("flat-map", "variants.flat_map", SPEED, (TF,)),
+    Row("records", "variants.records", SPEED, (TF,)),
+]

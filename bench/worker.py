@@ -1,0 +1,50 @@
+"""Takes one measurement, which run.py gives as JSON, and prints its figures as JSON."""
+
+import importlib
+import json
+import os
+import sys
+from typing import Any
+
+import experiments
+
+
+def data_loader(workloads: Any, name: str) -> tuple[Any, int]:
+    """The DataLoader itself, which workloads.py hides in a generator that cannot be restarted."""
+    from unittest import mock
+
+    import torch
+
+    batches, size = workloads.torch_loader(name, False)
+    with mock.patch("torch.utils.data.DataLoader", wraps=torch.utils.data.DataLoader) as spy:
+        next(batches)
+    return torch.utils.data.DataLoader(*spy.call_args.args, **spy.call_args.kwargs), size
+
+
+def main() -> None:
+    job = json.loads(sys.argv[1])
+    module_name, name = job["pipeline"].split(".")
+    if module_name == "workloads":
+        folder, file = os.path.split(job["workloads"])
+        sys.path.append(folder)
+        sys.dont_write_bytecode = True  # The folder is not ours.
+        module = importlib.import_module(file.removesuffix(".py"))
+        sys.dont_write_bytecode = False
+    else:
+        module = importlib.import_module(module_name)
+
+    if job["library"] != "torch":
+        dataset, size = getattr(module, name)(importlib.import_module(job["library"]), job["tuned"])
+    elif job["experiment"] == "iterator":
+        dataset, size = data_loader(module, name)
+    else:
+        dataset, size = module.torch_loader(name, False)
+
+    experiment = getattr(experiments, job["experiment"])
+    print(json.dumps(experiment(dataset, size, experiments.Timing(*job["timing"]))), flush=True)
+    if job["library"] == "tensorflow":
+        os._exit(0)  # It can hang at exit while a generator's iterator is alive.
+
+
+if __name__ == "__main__":
+    main()
