@@ -4,6 +4,7 @@ Keras' public inputs all reorder or replay batches, so this subclasses a private
 pyproject.toml has the range of versions that it is tested with.
 """
 
+import inspect
 import itertools
 import time
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,18 @@ def _draining(items: list[Any]) -> Iterator[Any]:
         yield items.pop(0)
 
 
+def _keras_is_peeking() -> bool:
+    """Whether Keras reads only to build the model, and will then start again."""
+    names = [
+        frame.f_code.co_name
+        for frame in callers()
+        if frame.f_globals.get("__name__", "").startswith("keras.")
+        and not frame.f_code.co_flags & inspect.CO_GENERATOR
+    ]
+    # `predict` reads the batch that it builds on itself, and the others through its step function.
+    return "_symbolic_build" in names or names[:1] == ["predict"]
+
+
 class KerasFeed(DataAdapter):  # type: ignore[misc]
     def __init__(self, dataset: Dataset, class_weight: Mapping[int, float] | None) -> None:
         model = dataset._model
@@ -39,9 +52,9 @@ class KerasFeed(DataAdapter):  # type: ignore[misc]
     def __iter__(self) -> Iterator[Any]:
         # As a generator it takes no epoch until it is read: Keras opens some that it never reads.
         batches, self._peeked = self._peeked or self._dataset.as_numpy_iterator(), None
-        # Keras peeks to build the model. The next reader gets those batches again, and the rest.
+        # After a peek, the next reader gets those batches again, and the rest.
         seen: list[Any] | None = None
-        if any(frame.f_code.co_name == "_symbolic_build" for frame in callers()):
+        if _keras_is_peeking():
             seen = []
             self._peeked = itertools.chain(_draining(seen), batches)
         while True:
