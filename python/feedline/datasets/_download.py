@@ -38,7 +38,8 @@ def _copy(url: str, out: IO[bytes]) -> str:
     digest = hashlib.sha256()
     with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
         length = response.headers.get("Content-Length", "")
-        bar = _ProgressBar(url.rpartition("/")[2], int(length) if length.isdigit() else 0)
+        total = int(length) if length.isdecimal() else 0
+        bar = _ProgressBar(url.rpartition("/")[2], total)
         try:
             while block := response.read(1 << 16):
                 digest.update(block)
@@ -48,6 +49,8 @@ def _copy(url: str, out: IO[bytes]) -> str:
                     raise DataLossError(f"the download of {url} is past {_MAX_BYTES} bytes")
         finally:
             bar.end()
+    if out.tell() < total:  # Reading in blocks takes a closed connection for the end.
+        raise ConnectionError(f"it ended after {out.tell()} of {total} bytes")
     return digest.hexdigest()
 
 
