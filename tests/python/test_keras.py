@@ -28,13 +28,13 @@ def scenario(function):
     return function
 
 
-def identity_model(built=True):
+def identity_model(built=True, **options):
     """It never learns, so against targets of 0 its loss tells which examples it was given."""
     import keras
 
     layer = keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")
     model = keras.Sequential([keras.Input((1,)), layer] if built else [layer])
-    model.compile(keras.optimizers.SGD(0.0), "mae")
+    model.compile(keras.optimizers.SGD(0.0), "mae", **options)
     return model
 
 
@@ -71,6 +71,15 @@ def step_counts_are_exact_in_every_epoch():
     assert int(model.optimizer.iterations.numpy()) == 9
     assert history["loss"] == pytest.approx([5.5] * 3)
     assert history["val_loss"] == pytest.approx([2.5] * 3)
+
+
+@scenario
+def several_steps_in_one_execution():
+    model, feed = identity_model(steps_per_execution=2), tf.feed.keras(examples().batch(2))
+    history, _ = fit(model, feed, epochs=2)
+    assert int(model.optimizer.iterations.numpy()) == 10
+    assert history["loss"] == pytest.approx([5.5] * 2)
+    np.testing.assert_array_equal(model.predict(feed, verbose=0), X)
 
 
 @scenario

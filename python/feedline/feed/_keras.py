@@ -26,14 +26,14 @@ def _draining(items: list[Any]) -> Iterator[Any]:
 
 def _keras_is_peeking() -> bool:
     """Whether Keras reads only to build the model, and will then start again."""
-    names = [
-        frame.f_code.co_name
-        for frame in callers()
-        if frame.f_globals.get("__name__", "").startswith("keras.")
-        and not frame.f_code.co_flags & inspect.CO_GENERATOR
-    ]
-    # `predict` reads the batch that it builds on itself, and the others through its step function.
-    return "_symbolic_build" in names or names[:1] == ["predict"]
+    for inner, outer in itertools.pairwise(callers()):
+        if outer.f_globals.get("__name__", "").startswith("keras."):
+            name = outer.f_code.co_name
+            # `predict` reads its peek itself, and all other batches through a function.
+            reads_itself = inner.f_code.co_flags & inspect.CO_GENERATOR
+            if name.endswith("_symbolic_build") or (name == "predict" and reads_itself):
+                return True
+    return False
 
 
 class KerasFeed(DataAdapter):  # type: ignore[misc]
@@ -75,7 +75,11 @@ class KerasFeed(DataAdapter):  # type: ignore[misc]
     def get_numpy_iterator(self) -> Iterator[Any]:
         return iter(self)
 
-    get_jax_iterator = get_numpy_iterator
+    def get_jax_iterator(self, super_batch: int | None = None) -> Any:
+        """From 3.16, Keras asks for the batches of `steps_per_execution` steps as one."""
+        if super_batch:
+            return data_adapter_utils.super_batch_iterator(iter(self), super_batch)
+        return iter(self)
 
     def get_torch_dataloader(self) -> Any:
         return data_adapter_utils.get_torch_dataloader(self)
