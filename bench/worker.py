@@ -23,6 +23,9 @@ def data_loader(workloads: Any, name: str) -> tuple[Any, int]:
 
 def main() -> None:
     job = json.loads(sys.argv[1])
+    if job["library"] == "tensorflow":
+        # It imports JAX if that is installed, which would add to its start-up time and memory.
+        sys.modules["jax"] = None  # type: ignore[assignment]
     module_name, name = job["pipeline"].split(".")
     if module_name == "workloads":
         folder, file = os.path.split(job["workloads"])
