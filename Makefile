@@ -96,5 +96,5 @@ extension: toolchain
 	@scripts/venv.sh build
 	@[ -f build/release/build.ninja ] || \
 	  scripts/quietly.sh configure cmake --preset release -DFEEDLINE_TESTS=OFF
-	@echo "Building Feedline (a few minutes, the first time)"
+	@echo "Building Feedline (the first time takes a few minutes)"
 	@scripts/quietly.sh build cmake --build --preset release --target _core
