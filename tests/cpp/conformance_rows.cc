@@ -1,6 +1,8 @@
 // A new stage joins the conformance suite with one row here.
 
+#include "api/access.h"
 #include "conformance.h"
+#include "stages/stages.h"
 
 namespace feedline::test {
 namespace {
@@ -24,6 +26,14 @@ Exprs with_draw(X x) { return {x[0], random_uniform({})}; }
 Element negated(const Element& element) { return element_of(-number(element)); }
 bool is_even(const Element& element) { return number(element) % 2 == 0; }
 Dataset short_range(X x) { return Dataset::range(x[0] * 10, x[0] * 10 + x[0] % 3 + 1); }
+
+// The C++ API takes these counts as plain numbers, but the stages take symbolic ones too.
+Dataset sized_by(X x) {
+  const stages::Count n(ExprAccess::value_of(x[0] % 2 + 1), "n");
+  const stages::Count one(ExprAccess::value_of(x[0] * 0 + 1), "one");
+  const StagePtr shard = stages::shard(DatasetAccess::stage_of(Dataset::range(3)), n, 0);
+  return DatasetAccess::wrap(stages::batch(stages::shuffle(shard, one, {}, true), n, false));
+}
 
 // Eight files, of which two are empty. The records of the fourth are "d0" and "d1".
 Expr paths() {
@@ -150,6 +160,8 @@ const std::vector<Row>& conformance_rows() {
     {"flat_map_with_symbolic_counts",
      [](In in) { return in.take(5).flat_map([](X x) { return Dataset::counter().skip(x[0]).take(x[0] % 3).repeat(x[0] % 2 + 1); }); },
      "1 1 2 3 4", "1 1 2 3 ! 4", kUnknown},
+    {"flat_map_with_symbolic_sizes", [](In in) { return in.skip(1).take(4).flat_map(sized_by); },
+     "[0,2] [0] [1] [2] [0,2] [0] [1] [2]", "[0,2] [0] [1] [2] ! [0] [1] [2]", kUnknown, 0, {kInts}},
     {"flat_map_nested",
      [](In in) { return in.take(5).flat_map([](X x) {
        return Dataset::range(x[0] % 3).flat_map([&](X y) { return Dataset::from_tensors({x[0], y[0]}).repeat(y[0] + 1); }); }); },

@@ -72,6 +72,7 @@ class Conformance : public testing::TestWithParam<Row> {
     const Row& row = GetParam();
     for (const Input& input : kInputs) {
       if (!input.indexable && (row.flags & Row::kNeedsIndexable)) continue;
+      if (kSanitized && !input.has_error && &input != kInputs) continue;
       SCOPED_TRACE(std::string("over a ") + input.name);
       Case each{row, input};
       each.elements = read(each.build({.threads = 1, .optimize = false}));

@@ -117,8 +117,8 @@ TEST(Stopping, DroppedIteratorsLeaveNoGeneratorThreadOrFile) {
   EXPECT_TRUE(eventually([&] { return entries("/proc/self/task") <= threads + 8; }));
 }
 
-#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)  // Their own locks may be held.
 TEST(Stopping, AForkedChildNeedsItsOwnIterator) {
+  if (kSanitized) GTEST_SKIP() << "a sanitizer's own locks may be held across the fork";
   const Dataset dataset = streamed(failing_at(Dataset::range(5), -1)).cache();
   Iterator inherited = dataset.iterator();
   inherited.next();
@@ -133,7 +133,6 @@ TEST(Stopping, AForkedChildNeedsItsOwnIterator) {
   EXPECT_EQ(status, 0);
   EXPECT_EQ(joined(read(inherited)), "1 2 3 4");
 }
-#endif
 
 TEST(UserCode, KeepsItsExceptionInsideAnErrorThatNamesTheElement) {
   const auto refuse = [](int64_t x) {
@@ -340,6 +339,21 @@ TEST(Threads, ConsumersShareOnePassWhileOthersSave) {
   std::multiset<std::string> received;
   for (const Texts& part : parts) received.insert(part.begin(), part.end());
   EXPECT_EQ(received, std::multiset(all.begin(), all.end()));
+}
+
+TEST(Threads, ALongRunIsSavedAsARecentSnapshotAndStepsToSkip) {
+  const Dataset dataset = streamed(Dataset::counter().shuffle(50)).batch(3);
+  Iterator iterator = dataset.iterator();
+  std::string state;
+  ASSERT_TRUE(eventually([&] {
+    iterator.next();
+    state = iterator.save();
+    const Progress saved = deserialize_state(*DatasetAccess::stage_of(dataset), state).progress;
+    return saved.snapshot.position > 0 && saved.snapshot.position < saved.received;
+  }));
+  Iterator resumed = dataset.iterator();
+  resumed.restore(state);
+  EXPECT_EQ(read(resumed, 100), read(iterator, 100));
 }
 
 TEST(Threads, CloseAndRestoreMayRaceWithNext) {

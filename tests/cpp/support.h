@@ -13,6 +13,13 @@ namespace feedline::test {
 
 using Calls = Dataset::Calls;
 
+// Sanitized builds are some twenty times slower, so the widest searches are narrower there.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
 inline const TensorSpec kInt{DType::kInt64, Shape()};
 
 // Tests compare elements as text: "4:[1,2]" has two components, and "!" is an error. A float, and
