@@ -42,6 +42,14 @@ target_compile_options(feedline_engine PRIVATE -ffp-contract=off -fno-math-errno
 # Each target costs build time, and SSSE3 gains little over the baseline.
 target_compile_definitions(feedline_engine PUBLIC "HWY_DISABLED_TARGETS=HWY_SSSE3")
 
+# Highway compiles a file once for each target by including it again, so it must stand alone.
+foreach(source IN LISTS engine_sources)
+  file(STRINGS ${source} per_target REGEX "^#define HWY_TARGET_INCLUDE")
+  if(per_target)
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
+
 if(FEEDLINE_LIBRARY)
   include(cmake/Library.cmake)
 endif()

@@ -1,5 +1,6 @@
 """Runs clang-tidy on those of the files that it has not already found clean.
 
+The sources of a folder are checked together, since the standard headers take most of the time.
 A clean result is remembered in the user's cache folder, under a hash of the tool's version, its
 configuration, the compiler flags, the file and the project's headers that the file includes.
 """
@@ -28,6 +29,26 @@ def compile_commands(build: Path) -> dict[Path, list[str]]:
         words = shlex.split(entry["command"])
         commands[Path(entry["file"]).resolve()] = words[: words.index("-o")]
     return commands
+
+
+def translation_units(sources: list[Path], commands: dict[Path, list[str]], folder: Path) -> dict[Path, list[str]]:
+    """Files that together include every source, written to `folder`, with their commands."""
+    groups: dict[tuple[str, tuple[str, ...]], list[Path]] = {}
+    for source in sources:
+        # Highway compiles a file once for each target by including it again.
+        alone = "#define HWY_TARGET_INCLUDE" in source.read_text()
+        name = (source.with_suffix("") if alone else source.parent).relative_to(ROOT)
+        command = tuple(commands.get(source, USER_COMMAND))
+        groups.setdefault(("_".join(name.parts), command), []).append(source)
+    folder.mkdir(exist_ok=True)
+    units = {}
+    for (stem, command), members in groups.items():
+        unit = members[0]
+        if len(members) > 1:
+            unit = folder / f"{stem}_{hashlib.sha256(members[0].name.encode()).hexdigest()[:8]}.cc"
+            unit.write_text("".join(f'#include "{os.path.relpath(member, folder)}"\n' for member in members))
+        units[unit] = list(command)
+    return units
 
 
 def inputs(source: Path, command: list[str]) -> list[Path]:
@@ -81,10 +102,11 @@ def main() -> None:
     commands = compile_commands(arguments.build)
     sources = [file.resolve() for file in arguments.files]
     CACHE.mkdir(parents=True, exist_ok=True)
-    print(f"{tool} on {len(sources)} files", flush=True)
+    units = translation_units(sources, commands, arguments.build / "tidy")
+    print(f"{tool} on {len(sources)} files, as {len(units)} units", flush=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         results = list(
-            pool.map(lambda s: check(tool, version, s, commands.get(s, USER_COMMAND)), sources)
+            pool.map(lambda unit: check(tool, version, unit, units[unit]), units)
         )
     print(", ".join(f"{results.count(kind)} {kind}" for kind in ("cached", "clean", "failed")))
     sys.exit("failed" in results)

@@ -60,8 +60,9 @@ class FEEDLINE_API Dataset {
   Dataset filter(const TracedPredicate& predicate) const;
   Dataset filter(LambdaPredicate predicate, Calls calls) const;
   Dataset flat_map(const TracedDataset& function) const;
+  // With `parallel_calls`, that many inner datasets are read ahead at once. The order is the same.
   Dataset interleave(const TracedDataset& function, int64_t cycle_length = kAutotune,
-                     int64_t block_length = 1) const;
+                     int64_t block_length = 1, std::optional<int64_t> parallel_calls = {}) const;
 
   Dataset shuffle(int64_t buffer_size, std::optional<int64_t> seed = {},
                   bool reshuffle = true) const;

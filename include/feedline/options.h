@@ -21,7 +21,8 @@ struct Options {
   // Seconds without progress after which next() throws Code::kDeadlineExceeded.
   // Default: one warning after 60 s.
   double stall_timeout = 0;
-  // Whether traced functions are rewritten and fused.
+  // Whether traced functions are rewritten and fused. An op whose result is unused is then dropped,
+  // and with it any error that it would give.
   bool optimize = true;
   // Whether to refuse a pipeline that calls user code instead of native ops.
   bool require_native = false;

@@ -101,9 +101,9 @@ Dataset Dataset::flat_map(const TracedDataset& function) const {
 }
 
 Dataset Dataset::interleave(const TracedDataset& function, int64_t cycle_length,
-                            int64_t block_length) const {
-  return then(
-      stages::interleave(stage_, trace(function, element_spec()), cycle_length, block_length, {}));
+                            int64_t block_length, std::optional<int64_t> parallel_calls) const {
+  return then(stages::interleave(stage_, trace(function, element_spec()), cycle_length,
+                                 block_length, parallel_calls));
 }
 
 Dataset Dataset::shuffle(int64_t buffer_size, std::optional<int64_t> seed, bool reshuffle) const {

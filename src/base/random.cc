@@ -74,7 +74,14 @@ void RandomStream::fill(std::span<uint64_t> words, uint64_t first) const {
 
 void set_global_seed(std::optional<int64_t> seed) { GlobalSeed::instance().set(seed); }
 
-DrawKeys keys_from_global_seed() { return GlobalSeed::instance().keys(); }
+DrawKeys keys_from_global_seed() {
+  DrawKeys keys = GlobalSeed::instance().keys();
+  if (innermost_scope) {
+    const RandomStream stream = next_eager_stream({});
+    keys.automatic = mix(stream.key, stream.position);
+  }
+  return keys;
+}
 
 RandomStream next_eager_stream(std::optional<int64_t> seed) {
   EagerDrawScope* scope = innermost_scope;

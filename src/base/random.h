@@ -47,7 +47,8 @@ struct DrawKeys {
 // Seeds the stages built, and the eager draws made, from now on. With no seed, they use entropy.
 void set_global_seed(std::optional<int64_t> seed);
 
-// Keys from the global seed. With none set, `automatic` is fresh on every call.
+// Keys from the global seed. With none set, `automatic` is fresh on every call. Inside an
+// EagerDrawScope it is one of that scope's draws.
 DrawKeys keys_from_global_seed();
 
 // The stream of a random op that runs at once, outside any trace. Successive calls differ.

@@ -9,7 +9,7 @@
 
 namespace feedline {
 
-Context Context::repeated(int64_t count) const { return {mix(~pass, count), outer}; }
+Context Context::repeated(int64_t count) const { return {mix(~pass, count), outer, strand}; }
 
 uint64_t Context::draw(int64_t position) const { return mix(pass, position); }
 

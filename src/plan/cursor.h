@@ -16,15 +16,20 @@ struct OuterElement {
   const Scope* scope = nullptr;
   Recipe bindings;                // Forced.
   std::vector<int64_t> integers;  // The value of each binding that is an integer scalar.
-  uint64_t pass = 0;
+  int64_t position = 0;
+  uint64_t pass = 0;  // The inner dataset's Context::pass.
   std::shared_ptr<const OuterElement> enclosing;
 };
 
 // What differs between the cursors that one run opens for one stage.
 struct Context {
+  static constexpr int kMaxStrands = 256;
+
   // Hashes every enclosing repeat count and outer position, so that each pass draws anew.
   uint64_t pass = 0;
   std::shared_ptr<const OuterElement> outer;
+  // Generators in different strands run on different threads. It never changes an element.
+  int strand = 0;
 
   Context repeated(int64_t count) const;
   // The random position of the element at `position` in a stage's input.

@@ -15,7 +15,7 @@ class Workspace;
 enum class Lane : uint8_t {
   kCompute,  // Built-in kernels that never block: the pool, or a consumer that would wait.
   kUser,     // Pure user code, or anything else that may block, several at once.
-  kOrdered,  // User code with state: one fixed thread for each stage, first in, first out.
+  kOrdered,  // User code with state: one fixed thread for each node and strand.
   kIo,       // Reading.
 };
 
@@ -23,11 +23,12 @@ enum class Lane : uint8_t {
 // are pulled again. Until is_done(), the job's members belong to the thread that runs it.
 class Job {
  public:
-  Job(Lane lane, Node& node) : lane_(lane), node_(node) {}
+  Job(Lane lane, Node& node, int strand = 0) : lane_(lane), node_(node), strand_(strand) {}
   virtual ~Job() = default;
 
   Lane lane() const { return lane_; }
   Node& node() const { return node_; }
+  int strand() const { return strand_; }
 
   // Called exactly once, even when the run is stopping, so a job may clean up. Other work should
   // check is_wanted() between its pieces; its owner must expect it to have done little or nothing.
@@ -49,6 +50,7 @@ class Job {
 
   Lane lane_;
   Node& node_;
+  int strand_;
   std::atomic<bool> done_{false};
   std::atomic<bool> abandoned_{false};
 };

@@ -32,6 +32,7 @@ class Held final : public Payload {
   const Element& values(Workspace& workspace, size_t width);
 
   Ref<Payload> without_values() override;
+  bool has_failed() const override { return !origin_.form && outcome_.error; }
 
   void write(RecipeWriter& out);
   static Ref<Held> read(RecipeReader& in);

@@ -65,6 +65,8 @@ Ref<Payload> Parts::without_values() {
   return make_ref<Parts>(std::move(bare));
 }
 
+bool Parts::has_failed() const { return std::ranges::any_of(recipes, &Recipe::has_failed); }
+
 Recipe wrap(Recipe inner) {
   Recipes parts;
   parts.push_back(std::move(inner));

@@ -24,6 +24,9 @@ class Payload : public RefCounted {
   // An equivalent that keeps no computed value alive, or null if the values cannot be had again.
   // Cursors only.
   virtual Ref<Payload> without_values() { return share(*this); }
+
+  // Whether it holds an error that has happened, and that computing it again would not give.
+  virtual bool has_failed() const { return false; }
 };
 
 // An element that is not computed yet. Valid for as long as the run that made it.
@@ -32,6 +35,9 @@ struct Recipe {
   int64_t position = 0;  // In its source.
   uint64_t draw = 0;     // The random position of the maps that it is owed.
   Ref<Payload> payload{};
+
+  // Such a recipe may stand for data that was lost, so no stage drops it for its position.
+  bool has_failed() const { return payload && payload->has_failed(); }
 };
 
 using Recipes = std::vector<Recipe>;
@@ -103,6 +109,7 @@ class Parts final : public Payload {
   }
 
   Ref<Payload> without_values() override;
+  bool has_failed() const override;
 
   const Recipes recipes;
 };

@@ -28,6 +28,9 @@ struct Traits {
   bool owes_work = false;
   // That work may call user code.
   bool owes_user_code = false;
+  // It, or a stage above it, calls user code; and calls some in order.
+  bool has_user_code = false;
+  bool has_ordered_code = false;
   // How many elements may be pulled before they are needed. User code with state limits it.
   int64_t lookahead = kUnlimited;
   // How many elements the user asked to have ready.

@@ -91,8 +91,9 @@ void RowWriter::write(Evaluator& evaluator, std::span<const Recipe> recipes,
     for (size_t i = 0; i < batch.size(); ++i) {
       const Tensor& value = slots_[i].value();
       if (value.shape() != row_shapes_[i] || !slots_[i].is_reserved()) {
-        invalid("component {} has shape {} in row {}, but {} in the first row", i, value.shape(),
-                row, row_shapes_[i]);
+        const std::string origin = recipes[r].form->origin(recipes[r]);
+        invalid("component {} has shape {} in row {}{}, but {} in the first row", i, value.shape(),
+                row, origin.empty() ? "" : text(" ({})", origin), row_shapes_[i]);
       }
     }
   }

@@ -82,8 +82,7 @@ ChunkQueue::ChunkQueue(QueueSet& set, Node& owner, CursorPtr input, Plan plan)
       input_(std::move(input)),
       plan_(std::move(plan)),
       tuner_(set.tuners_
-                 .try_emplace({&owner, is_delivery(plan_) ? 0 : 1 + int{plan_.probe != nullptr}},
-                              set.budget_->limit(),
+                 .try_emplace({&owner, plan_.spec, is_delivery(plan_)}, set.budget_->limit(),
                               set.runtime_.executor().width(usual_lane(plan_)),
                               only_looks_up(plan_) ? 0 : static_byte_size(*plan_.spec))
                  .first->second),

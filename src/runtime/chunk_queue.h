@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include "plan/runtime.h"
 #include "plan/workspace.h"
@@ -31,7 +32,7 @@ class QueueSet {
   std::shared_ptr<Budget> budget_;
   Workspace workspace_;  // For chunks that are cheaper to compute than to hand over.
   // A stage's queues come and go with its cursors, but what they have learnt stays.
-  std::map<std::pair<const Node*, int>, Tuner> tuners_;
+  std::map<std::tuple<const Node*, const ElementSpec*, bool>, Tuner> tuners_;
   std::list<ChunkQueue*> queues_;
 };
 

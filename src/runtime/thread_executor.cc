@@ -116,7 +116,7 @@ ThreadGroup& ThreadExecutor::group_for(const Job& job) {
   const Lane lane = job.lane();
   const char* name = lane == Lane::kIo ? "feedline-io" : "feedline-user";
   const Node* key = lane == Lane::kOrdered ? &job.node() : nullptr;
-  return groups_.try_emplace({lane, key}, name, width(lane)).first->second;
+  return groups_.try_emplace({lane, key, job.strand()}, name, width(lane)).first->second;
 }
 
 void ThreadExecutor::spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "plan/executor.h"
@@ -63,7 +64,7 @@ class ThreadExecutor final : public Executor {
   int computing_ = 0;  // Threads that are serving, on their way to, or helping.
   int arriving_ = 0;   // Those that are on their way.
   std::vector<std::unique_ptr<Workspace>> workspaces_;  // Idle ones.
-  std::map<std::pair<Lane, const Node*>, ThreadGroup> groups_;
+  std::map<std::tuple<Lane, const Node*, int>, ThreadGroup> groups_;
 };
 
 }  // namespace feedline

@@ -37,9 +37,9 @@ namespace {
 // computes that again before anyone looks at it.
 class ForcedCursor final : public Cursor {
  public:
-  ForcedCursor(Node& node, const Context& context) : node_(node) {
-    const Stage& input = node.stage().input();
-    ahead_ = node.runtime().read_ahead(node, node.input().open(context),
+  ForcedCursor(Node& node, const Context& context, size_t index) : node_(node) {
+    const Stage& input = node.stage().input(index);
+    ahead_ = node.runtime().read_ahead(node, node.input(index).open(context),
                                        {.spec = &input.spec(), .traits = input.traits()});
   }
 
@@ -73,8 +73,20 @@ class ForcedCursor final : public Cursor {
 
 }  // namespace
 
-CursorPtr open_forced(Node& node, const Context& context) {
-  return std::make_unique<ForcedCursor>(node, context);
+CursorPtr open_forced(Node& node, const Context& context, size_t index) {
+  return std::make_unique<ForcedCursor>(node, context, index);
+}
+
+// This decides the layout of a state, so it must not look at hints.
+CursorPtr open_side(Node& node, const Context& context, size_t index) {
+  const Stage& stage = node.stage();
+  bool held_back = false;
+  if (stage.traits().has_ordered_code && stage.input(index).traits().has_user_code) {
+    for (size_t other = 0; other < stage.inputs().size() && !held_back; ++other) {
+      held_back = other != index && stage.input(other).traits().has_ordered_code;
+    }
+  }
+  return held_back ? open_forced(node, context, index) : node.input(index).open(context);
 }
 
 }  // namespace feedline::stages

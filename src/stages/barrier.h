@@ -27,7 +27,11 @@ class BarrierCursor : public Cursor {
   size_t bytes_each_ = 0;
 };
 
-// A cursor over the node's first input whose recipes are all Held, and ready.
-CursorPtr open_forced(Node& node, const Context& context);
+// A cursor over one of the node's inputs whose recipes are all Held, and ready.
+CursorPtr open_forced(Node& node, const Context& context, size_t index = 0);
+
+// A cursor over one of several inputs. User code with state in one of them keeps the stage from
+// being read ahead, so user code in any other gets a read-ahead of its own.
+CursorPtr open_side(Node& node, const Context& context, size_t index);
 
 }  // namespace feedline::stages

@@ -119,9 +119,11 @@ class BatchCursor final : public Cursor {
     const auto needed = (__uint128_t{limit} * size_) - rows_.size();
     const Flow flow =
         input_->pull(rows_.tail(), static_cast<size_t>(std::min<__uint128_t>(needed, kMaxPull)));
-    while (rows_.size() >= size_ || (flow == Flow::kEnd && !drop_remainder_ && !rows_.empty())) {
+    while (rows_.size() >= size_ || (flow == Flow::kEnd && !rows_.empty())) {
       Recipes batch;
       rows_.pop_into(batch, size_);
+      const bool dropped = drop_remainder_ && batch.size() < size_;
+      if (dropped && std::ranges::none_of(batch, &Recipe::has_failed)) break;
       out.push_back(form_.make(std::move(batch)));
     }
     return flow;
@@ -158,9 +160,7 @@ class BatchStage final : public Stage {
             drop_remainder ? cardinality_ / *rows : divide_rounding_up(cardinality_, *rows);
       }
       traits_.prefetch = divide_rounding_up(traits_.prefetch, *rows);
-      if (traits_.lookahead != Traits::kUnlimited) {
-        traits_.lookahead = divide_rounding_up(traits_.lookahead, *rows);
-      }
+      if (traits_.lookahead != Traits::kUnlimited) traits_.lookahead /= *rows;
     } else {
       cardinality_ = kUnknownCardinality;
       traits_.indexable = false;

@@ -220,7 +220,10 @@ class PrefixCursor final : public Cursor {
     std::vector<Ref<CacheEntry>> entries;
     const bool ended = prefix_->read(next_, limit, entries);
     for (Ref<CacheEntry>& entry : entries) {
-      out.push_back({.form = &form_, .position = next_++, .payload = std::move(entry)});
+      out.push_back(entry->outcome.error
+                        ? hold(entry->outcome)
+                        : Recipe{.form = &form_, .position = next_, .payload = std::move(entry)});
+      ++next_;
     }
     if (ended) return Flow::kEnd;
     if (entries.size() == limit) return Flow::kMore;
@@ -301,7 +304,7 @@ class CacheStage final : public Stage {
   }
 
   Context frozen(const Context& context) const {
-    return is_inner() ? Context{context.outer->pass, context.outer} : Context();
+    return is_inner() ? Context{context.outer->pass, context.outer, context.strand} : Context();
   }
 
   mutable Contents<CacheTable> table_;

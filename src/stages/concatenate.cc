@@ -3,6 +3,7 @@
 #include "base/shapes.h"
 #include "plan/node.h"
 #include "plan/recipe_wire.h"
+#include "stages/barrier.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -33,7 +34,7 @@ class ConcatenateCursor final : public Cursor {
 
   void open_input(size_t index) {
     index_ = index;
-    input_ = node_.input(index).open(context_);
+    input_ = open_side(node_, context_, index);
   }
 
   Node& node_;

@@ -64,6 +64,8 @@ class FilterStage final : public Stage {
     if (cardinality_ != 0) cardinality_ = kUnknownCardinality;
     if (mapping_.draws()) make_random();
     traits_.settle();
+    traits_.has_user_code = traits_.has_user_code || mapping_.calls_user_code();
+    traits_.has_ordered_code = traits_.has_ordered_code || ordered_;
     if (ordered_) traits_.lookahead = traits_.prefetch = 0;
   }
 

@@ -15,15 +15,22 @@ namespace {
 // serves both the cursor that goes on with it and the earlier elements that buffers still hold.
 class Pass final : public Payload {
  public:
-  Pass(Node& node, const Generator& generator, Recipe arguments, uint64_t key)
-      : node_(node), generator_(generator), arguments_(std::move(arguments)), key_(key) {}
+  Pass(Node& node, const Generator& generator, Recipe arguments, uint64_t key, int strand)
+      : node_(node),
+        generator_(generator),
+        arguments_(std::move(arguments)),
+        key_(key),
+        strand_(strand) {}
 
-  // These two are for the stage's thread. next() gives nothing at the end.
+  int strand() const { return strand_; }
+
+  // These two are for the strand's thread. next() gives nothing at the end.
   std::optional<Outcome> next(Workspace& workspace) {
     if (shortfall_) return Outcome{{}, std::exchange(shortfall_, nullptr)};
     if (ended_) return std::nullopt;
     const Counters::Busy busy(node_.counters());
     const int64_t index = produced_++;
+    const EagerDrawScope draws({key_, node_.keys().named}, mix(key_, index));
     try {
       if (!live_) start(workspace);
       if (std::optional<Element> values = live_->next()) {
@@ -54,6 +61,7 @@ class Pass final : public Payload {
   void write(RecipeWriter& out) const {
     if (!out.begin_shared(*this)) return;
     out.word(key_);
+    out.count(strand_);
     if (arguments_.form) out.recipe(arguments_);
   }
 
@@ -74,6 +82,7 @@ class Pass final : public Payload {
   const Generator& generator_;
   Recipe arguments_;  // No form if there are none.
   uint64_t key_;
+  int strand_;
   std::unique_ptr<Generator::Pass> live_;
   int64_t produced_ = 0;
   bool ended_ = false;
@@ -84,7 +93,7 @@ class Pass final : public Payload {
 class Produce final : public Job {
  public:
   Produce(Node& node, const Form& form, Ref<Pass> pass, int64_t first, size_t count)
-      : Job(Lane::kOrdered, node),
+      : Job(Lane::kOrdered, node, pass->strand()),
         form_(form),
         pass_(std::move(pass)),
         first_(first),
@@ -109,6 +118,7 @@ class Produce final : public Job {
       if (reached_end) break;
       bytes += memory_size(outcome->values);
       Recipe origin{.form = &form_, .position = first_ + std::ssize(recipes), .payload = pass_};
+      if (outcome->error) origin = {};  // It may have ended the generator: see has_failed().
       recipes.push_back(held_recipe(make_ref<Held>(*std::move(outcome), std::move(origin))));
       time = host_lock::work_clock() - start;
     }
@@ -124,7 +134,8 @@ class Produce final : public Job {
 
 class Replay final : public Job {
  public:
-  Replay(Node& node, Ref<Pass> pass) : Job(Lane::kOrdered, node), pass_(std::move(pass)) {}
+  Replay(Node& node, Ref<Pass> pass)
+      : Job(Lane::kOrdered, node, pass->strand()), pass_(std::move(pass)) {}
 
  private:
   void run(Workspace& workspace) override {
@@ -148,7 +159,8 @@ class Replay final : public Job {
 
 class Close final : public Job {
  public:
-  Close(Node& node, Ref<Pass> pass) : Job(Lane::kOrdered, node), pass_(std::move(pass)) {}
+  Close(Node& node, Ref<Pass> pass)
+      : Job(Lane::kOrdered, node, pass->strand()), pass_(std::move(pass)) {}
 
  private:
   void run(Workspace& /*workspace*/) override { pass_->close(); }
@@ -181,14 +193,15 @@ class YieldedForm final : public NodeForm {
     if (!node().inputs().empty())
       node().input().gather(context, std::array<int64_t, 1>{}, arguments);
     return make_ref<Pass>(node(), generator_, arguments.empty() ? Recipe() : arguments[0],
-                          mix(node().keys().automatic, context.pass));
+                          mix(node().keys().automatic, context.pass), context.strand);
   }
 
   Ref<Pass> read_pass(RecipeReader& in) const {
     return in.shared<Pass>([&] {
       const uint64_t key = in.word();
-      auto pass =
-          make_ref<Pass>(node(), generator_, node().inputs().empty() ? Recipe() : in.recipe(), key);
+      const auto strand = static_cast<int>(in.index(Context::kMaxStrands));
+      auto pass = make_ref<Pass>(node(), generator_,
+                                 node().inputs().empty() ? Recipe() : in.recipe(), key, strand);
       node().runtime().before_start(std::make_shared<Replay>(node(), pass));
       return pass;
     });
@@ -273,6 +286,7 @@ class GeneratorStage final : public Stage {
     traits_.settle();
     traits_.lookahead = 0;
     traits_.repeatable = false;
+    traits_.has_user_code = traits_.has_ordered_code = true;
     make_random();
   }
 

@@ -1,5 +1,8 @@
 // interleave, and flat_map, which is an interleave of one dataset at a time.
 
+#include <algorithm>
+#include <list>
+
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
@@ -10,44 +13,58 @@ namespace {
 
 constexpr int64_t kDefaultCycleLength = 16;
 
+struct CycleSizes {
+  size_t length;
+  size_t block;
+  size_t parallel;  // How many inner datasets to read ahead at once. It never changes the order.
+};
+
 // Input 0 gives each outer element's bindings, and input 1 is the inner dataset.
 class InterleaveCursor final : public Cursor {
  public:
-  InterleaveCursor(Node& node, const Context& context, const Scope& scope, size_t cycle_length,
-                   size_t block_length)
+  InterleaveCursor(Node& node, const Context& context, const Scope& scope, const CycleSizes& sizes)
       : node_(node),
         context_(context),
         scope_(scope),
-        cycle_length_(cycle_length),
-        block_length_(block_length),
+        sizes_(sizes),
         input_(open_forced(node, context)) {}
 
  private:
   struct Inner {
     std::shared_ptr<const OuterElement> outer;
-    CursorPtr cursor;  // Null for an empty place in the cycle.
+    CursorPtr
+        cursor;  // Null for an empty place in the cycle, and for an outer element that failed.
+    RecipeQueue ahead;  // Pulled before its turn; or that failure.
   };
 
   Flow advance(Recipes& out, size_t limit) override {
     const size_t full = out.size() + limit;
+    Flow flow = Flow::kMore;
     // The bound keeps a pull short even when every inner dataset is empty.
-    for (size_t steps = 0; out.size() < full && steps < 2 * limit; ++steps) {
+    for (size_t steps = 0; flow != Flow::kWait && out.size() < full && steps < 2 * limit; ++steps) {
       if (input_ended_ && num_open_ == 0) return Flow::kEnd;
       if (turn_ == cycle_.size()) cycle_.emplace_back();
-      const Flow flow = cycle_[turn_].cursor ? take_block(out, full - out.size()) : refill(out);
-      if (flow == Flow::kWait) return flow;
+      flow = cycle_[turn_].cursor ? take_block(out, full - out.size()) : refill(out);
     }
-    return Flow::kMore;
+    if (sizes_.parallel > 0) run_ahead();
+    return flow;
   }
 
   // A dataset that ends just as its block does is only found to be over on its next turn.
   Flow take_block(Recipes& out, size_t limit) {
+    Inner& inner = cycle_[turn_];
     const size_t before = out.size();
-    const Flow flow = cycle_[turn_].cursor->pull(out, std::min(limit, block_length_ - taken_));
+    limit = std::min(limit, sizes_.block - taken_);
+    Flow flow = Flow::kMore;
+    if (inner.ahead.empty()) {
+      flow = inner.cursor->pull(out, limit);
+    } else {
+      inner.ahead.pop_into(out, limit);
+    }
     taken_ += out.size() - before;
-    if (taken_ < block_length_) {
+    if (taken_ < sizes_.block) {
       if (flow != Flow::kEnd) return flow;
-      cycle_[turn_] = {};
+      inner = {};
       --num_open_;
     }
     next_turn();
@@ -55,53 +72,106 @@ class InterleaveCursor final : public Cursor {
   }
 
   Flow refill(Recipes& out) {
-    pulled_.clear();
-    const Flow flow = input_->pull(pulled_, 1);
-    if (pulled_.empty()) {
+    if (const Flow flow = upcoming_.empty() ? open_next() : Flow::kMore; upcoming_.empty()) {
       if (flow != Flow::kEnd) return flow;
       input_ended_ = true;
       next_turn();
       return Flow::kMore;
     }
-    const uint64_t pass = mix(context_.draw(position_++), 0);
-    const Outcome& outcome = Held::of(pulled_[0]).outcome();
-    if (outcome.error) {
-      out.push_back(hold(outcome));
-      return Flow::kMore;
+    if (upcoming_.front().cursor) {
+      cycle_[turn_] = std::move(upcoming_.front());
+      ++num_open_;
+    } else {
+      out.push_back(upcoming_.front().ahead.pop());
     }
-    std::vector<int64_t> integers;
-    for (const Tensor& value : outcome.values) {
-      integers.push_back(is_integer(value.dtype()) && value.size() == 1 ? integer_at(value) : 0);
-    }
-    open_inner(cycle_[turn_], std::move(pulled_[0]), std::move(integers), pass);
+    upcoming_.pop_front();
     return Flow::kMore;
   }
 
-  void open_inner(Inner& place, Recipe bindings, std::vector<int64_t> integers, uint64_t pass) {
-    place.outer = std::make_shared<OuterElement>(
-        OuterElement{&scope_, std::move(bindings), std::move(integers), pass, context_.outer});
-    place.cursor = node_.input(1).open({pass, place.outer});
-    ++num_open_;
+  // Adds the next outer element's dataset to `upcoming_`, if that element is there.
+  Flow open_next() {
+    pulled_.clear();
+    const Flow flow = input_->pull(pulled_, 1);
+    if (pulled_.empty()) return flow;
+    Inner& inner = upcoming_.emplace_back();
+    const int64_t position = position_++;
+    const Outcome& outcome = Held::of(pulled_[0]).outcome();
+    if (outcome.error) {
+      inner.ahead.tail().push_back(hold(outcome));
+      return flow;
+    }
+    std::vector<int64_t> integers;
+    integers.reserve(outcome.values.size());
+    for (const Tensor& value : outcome.values) {
+      integers.push_back(is_integer(value.dtype()) && value.size() == 1 ? integer_at(value) : 0);
+    }
+    open_inner(inner, std::move(pulled_[0]), std::move(integers), position);
+    return flow;
+  }
+
+  void open_inner(Inner& inner, Recipe bindings, std::vector<int64_t> integers, int64_t position) {
+    const uint64_t pass = mix(context_.draw(position), 0);
+    const size_t strands = std::max<size_t>(sizes_.parallel, 1);
+    const size_t strand =
+        ((context_.strand * strands) + (position % strands)) % Context::kMaxStrands;
+    inner.outer = std::make_shared<OuterElement>(OuterElement{
+        &scope_, std::move(bindings), std::move(integers), position, pass, context_.outer});
+    inner.cursor = node_.input(1).open({pass, inner.outer, static_cast<int>(strand)});
+  }
+
+  // Pulling from a dataset is what starts its reads and its generator.
+  void run_ahead() {
+    constexpr size_t kElementsAhead = 64;
+    constexpr int kPullsToStart = 4;
+    for (size_t i = upcoming_.size(); i < sizes_.parallel; ++i) {
+      if (open_next() != Flow::kMore) break;
+    }
+    const auto top_up = [](Inner& inner) {
+      for (int i = 0; i < kPullsToStart && inner.cursor && inner.ahead.empty(); ++i) {
+        if (inner.cursor->pull(inner.ahead.tail(), kElementsAhead) != Flow::kMore) break;
+      }
+    };
+    std::ranges::for_each(cycle_, top_up);
+    std::ranges::for_each(upcoming_, top_up);
   }
 
   // The cycle only grows as far as the input reaches, so a huge cycle_length costs nothing.
   void next_turn() {
     taken_ = 0;
-    if (++turn_ >= (input_ended_ ? cycle_.size() : cycle_length_)) turn_ = 0;
+    if (++turn_ >= (input_ended_ ? cycle_.size() : sizes_.length)) turn_ = 0;
+  }
+
+  static void save_inners(const auto& inners, RecipeWriter& out) {
+    out.count(inners.size());
+    for (const Inner& inner : inners) {
+      inner.ahead.save(out);
+      out.flag(inner.cursor != nullptr);
+      if (!inner.cursor) continue;
+      Held::of(inner.outer->bindings).write(out);
+      for (const int64_t value : inner.outer->integers) out.integer(value);
+      out.count(inner.outer->position);
+      inner.cursor->save(out);
+    }
+  }
+
+  void restore_inners(auto& inners, RecipeReader& in) {
+    inners.resize(in.length());
+    for (Inner& inner : inners) {
+      inner.ahead.restore(in);
+      if (!in.flag()) continue;
+      Recipe bindings = held_recipe(Held::read(in));
+      std::vector<int64_t> integers(node_.stage().input().spec().size());
+      for (int64_t& value : integers) value = in.integer();
+      open_inner(inner, std::move(bindings), std::move(integers), in.index());
+      inner.cursor->restore(in);
+    }
   }
 
   void save_state(RecipeWriter& out) const override {
     out.count(position_);
     input_->save(out);
-    out.count(cycle_.size());
-    for (const Inner& place : cycle_) {
-      out.flag(place.cursor != nullptr);
-      if (!place.cursor) continue;
-      Held::of(place.outer->bindings).write(out);
-      for (const int64_t value : place.outer->integers) out.integer(value);
-      out.word(place.outer->pass);
-      place.cursor->save(out);
-    }
+    save_inners(cycle_, out);
+    save_inners(upcoming_, out);
     out.count(turn_);
     out.count(taken_);
   }
@@ -109,29 +179,23 @@ class InterleaveCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     position_ = in.index();
     input_->restore(in);
-    cycle_.resize(in.length());
-    for (Inner& place : cycle_) {
-      if (!in.flag()) continue;
-      Recipe bindings = held_recipe(Held::read(in));
-      std::vector<int64_t> integers(node_.stage().input().spec().size());
-      for (int64_t& value : integers) value = in.integer();
-      open_inner(place, std::move(bindings), std::move(integers), in.word());
-      place.cursor->restore(in);
-    }
+    restore_inners(cycle_, in);
+    restore_inners(upcoming_, in);
+    for (const Inner& inner : cycle_) num_open_ += inner.cursor ? 1 : 0;
     turn_ = in.index(std::ssize(cycle_) + 1);
-    taken_ = in.index(static_cast<int64_t>(block_length_));
+    taken_ = in.index(static_cast<int64_t>(sizes_.block));
   }
 
   Node& node_;
   Context context_;
   const Scope& scope_;
-  size_t cycle_length_;
-  size_t block_length_;
+  CycleSizes sizes_;
   CursorPtr input_;
   Recipes pulled_;
   int64_t position_ = 0;
   bool input_ended_ = false;
   std::vector<Inner> cycle_;
+  std::list<Inner> upcoming_;  // Opened, and waiting for a place in the cycle.
   size_t num_open_ = 0;
   size_t turn_ = 0;
   size_t taken_ = 0;  // In this turn.
@@ -170,8 +234,12 @@ class InterleaveStage final : public Stage {
   bool drops_elements() const override { return true; }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    return std::make_unique<InterleaveCursor>(node, context, *scope_, cycle_length(context),
-                                              block_length(context));
+    const size_t length = cycle_length(context);
+    const int64_t calls = cycle_.parallel_calls.value_or(0);
+    const auto parallel = std::min<size_t>(
+        {calls == kAutotune ? length : static_cast<size_t>(calls), length, Context::kMaxStrands});
+    return std::make_unique<InterleaveCursor>(node, context, *scope_,
+                                              CycleSizes{length, block_length(context), parallel});
   }
 
   void write(PlanWriter& out) const override {

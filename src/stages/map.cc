@@ -67,7 +67,9 @@ class MapStage final : public Stage {
     require_takes(graph, spec_);
     spec_ = graph.spec_of(graph.outputs);
     if (mapping_.draws()) make_random();
+    traits_.has_user_code = traits_.has_user_code || mapping_.calls_user_code();
     if (role() == Role::kBarrier) {
+      traits_.has_ordered_code = true;
       traits_.settle();
       traits_.lookahead = traits_.prefetch = 0;
       return;

@@ -152,7 +152,23 @@ class MapEvaluator final : public Evaluator {
       const int64_t row_size = batch[i].size() / std::exchange(shape[0], count);
       out[i].reserve(batch[i], shape, count * row_size, first * row_size);
     }
-    run(out, count, nullptr);
+    try {
+      run(out, count, nullptr);
+    } catch (const Error&) {
+      blame_row(recipes);
+      throw;
+    }
+  }
+
+  // Runs the stacked rows one by one, so that the error names its element.
+  void blame_row(std::span<const Recipe> recipes) {
+    Element stacked;
+    for (Slot& input : inputs_) stacked.push_back(input.take());
+    std::vector<Slot> out(graph_.outputs.size());
+    for (int64_t row = 0; row < std::ssize(recipes); ++row) {
+      for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].assign(stacked[i].row(row));
+      run(out, 1, &recipes[row]);
+    }
   }
 
   void run(std::span<Slot> out, int64_t elements, const Recipe* recipe) {

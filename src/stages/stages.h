@@ -57,6 +57,7 @@ struct DatasetFunction {
 
 StagePtr flat_map(StagePtr input, const DatasetFunction& function);
 // A `cycle_length` of kAutotune is 16 on every machine, since it decides the order.
+// With `parallel_calls`, that many inner datasets are read ahead at once.
 StagePtr interleave(StagePtr input, const DatasetFunction& function, const Count& cycle_length,
                     const Count& block_length, std::optional<int64_t> parallel_calls);
 

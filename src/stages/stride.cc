@@ -34,40 +34,51 @@ class StrideCursor final : public Cursor {
 
  private:
   Flow advance(Recipes& out, size_t limit) override {
+    const Flow flow = kept_.empty() ? select(limit) : Flow::kMore;
+    kept_.pop_into(out, limit);
+    return kept_.empty() ? flow : Flow::kMore;
+  }
+
+  Flow select(size_t limit) {
     if (left_ == 0) return Flow::kEnd;
     const auto wanted = std::min(static_cast<int64_t>(limit), left_);
     const auto needed = __int128_t{to_drop_} + (__int128_t{wanted - 1} * step_) + 1;
-    const size_t before = out.size();
+    pulled_.clear();
     const Flow flow =
-        input_->pull(out, static_cast<size_t>(std::min<__int128_t>(needed, kMaxPull)));
-    size_t kept = before;
-    for (size_t i = before; i < out.size(); ++i) {
-      if (to_drop_-- > 0) continue;
-      to_drop_ = step_ - 1;
-      std::swap(out[kept++], out[i]);
+        input_->pull(pulled_, static_cast<size_t>(std::min<__int128_t>(needed, kMaxPull)));
+    Recipes& kept = kept_.tail();
+    for (Recipe& recipe : pulled_) {
+      const bool selected = to_drop_-- == 0;
+      if (selected) {
+        to_drop_ = step_ - 1;
+        --left_;
+      }
+      if (selected || recipe.has_failed()) kept.push_back(std::move(recipe));
     }
-    out.resize(kept);
-    left_ -= static_cast<int64_t>(kept - before);
     if (left_ > 0) return flow;
     input_.reset();  // It may be reading ahead.
     return Flow::kEnd;
   }
 
   void save_state(RecipeWriter& out) const override {
+    kept_.save(out);
     out.count(to_drop_);
     out.integer(left_);
-    if (input_) input_->save(out);
+    if (left_ > 0) input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
+    kept_.restore(in);
     to_drop_ = in.index();
     left_ = std::clamp<int64_t>(in.integer(), 0, left_);
-    if (input_) input_->restore(in);
+    if (left_ > 0) input_->restore(in);
   }
 
   CursorPtr input_;
   int64_t step_;
   int64_t to_drop_;
   int64_t left_;
+  Recipes pulled_;
+  RecipeQueue kept_;  // Errors can make it more than was asked for.
 };
 
 using StrideRule = Stride (*)(std::span<const int64_t> arguments);

@@ -4,6 +4,7 @@
 
 #include "plan/recipe_wire.h"
 #include "plan/workspace.h"
+#include "stages/barrier.h"
 #include "stages/node_form.h"
 #include "stages/stages.h"
 
@@ -46,7 +47,7 @@ class ZipCursor final : public Cursor {
  public:
   ZipCursor(Node& node, const Context& context)
       : form_(node.state<ZipForm>()), columns_(node.inputs().size()) {
-    for (Node* input : node.inputs()) inputs_.push_back(input->open(context));
+    for (size_t i = 0; i < columns_.size(); ++i) inputs_.push_back(open_side(node, context, i));
   }
 
  private:

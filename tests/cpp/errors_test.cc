@@ -58,6 +58,21 @@ TEST(Arguments, ABadOneFromAnOuterElementTakesOnePosition) {
   EXPECT_TRUE(fails([&] { dataset.skip(2).iterator().next(); }, kInvalid, {"range#", "step"}));
 }
 
+// Such an error may stand for any number of lost elements.
+TEST(Faults, OfASourceAreNeverDroppedForTheirPosition) {
+  const Dataset broken = generate(9, [](int64_t i) {
+                           if (i == 5) throw Error(Code::kUnavailable, "gone");
+                         }).take(6);
+  const Dataset mapped = broken.map([](const Exprs& x) { return x; });
+  for (const Dataset& source : {broken, mapped, broken.cache(), Dataset::zip({broken})}) {
+    EXPECT_EQ(joined(read(source.batch(4, true))), "[0,1,2,3] !");
+    EXPECT_EQ(joined(read(source.skip(7))), "!");
+    EXPECT_EQ(joined(read(source.shard(2, 0))), "0 2 4 !");
+  }
+  const Dataset missing = Dataset::tfrecord({"/no/such/file", "/nor/this"});
+  EXPECT_EQ(joined(read(missing.skip(1).take(5))), "! !");
+}
+
 TEST(Values, ThatDoNotFitNameTheStageAndTheShapes) {
   const auto ragged = [](const Element& e) {
     return Element{Tensor::of(std::vector<int64_t>(number(e)))};

@@ -93,8 +93,10 @@ def test_a_wrong_value_from_a_generator_takes_one_position(bad, message):
 @pytest.mark.parametrize(
     ("dataset", "message"),
     [
-        (TEN.map(tf.range).batch(2), r"batch#2: .*\(1,\).*\(0,\)"),
+        (TEN.map(tf.range).batch(2), r"batch#2: .*\(1,\).*value 1 of range#0.*\(0,\)"),
         (TEN.map(lambda x: 1 // x), r"map#1\(lambda\): floordiv: .*zero.*value 0 of range#0"),
+        (TEN.map(lambda x: 1 // (x - 7)).batch(9), r"map#1\(lambda\): .*zero.*value 7 of range#0"),
+        (tf.data.TFRecordDataset("/no/such/file").batch(2, True), "tfrecord#1: .*'/no/such/file'"),
         (TEN.map(lambda x: tf.gather([1], x + 3)), r"map#1\(lambda\): gather: index 3"),
         (TEN.map(lambda x: tf.ensure_shape(tf.range(x), [2])), r"map#1.*\(2,\).*\(0,\)"),
         (TEN.flat_map(TEN.batch), "batch#3: batch_size.* 0"),

@@ -4,6 +4,7 @@ import functools
 import random
 import threading
 import time
+import uuid
 import warnings
 
 import numpy as np
@@ -53,6 +54,8 @@ def from_closure():
         lambda x: np.random.default_rng().random(),
         lambda x, generator=np.random.default_rng(1): generator.random(),  # noqa: B008
         functools.partial(lambda generator, x: generator.random(), random.Random(0)),
+        lambda x: random.Random().random(),
+        lambda x: str(uuid.uuid4()),
         from_closure(),
         Augmenter(),
         Augmenter().__call__,
@@ -60,6 +63,57 @@ def from_closure():
 )
 def test_python_draws_are_not_frozen(function):
     assert len(set(values(slow_map(Dataset.range(20), function, "random generator")))) == 20
+
+
+@pytest.mark.parametrize(
+    "body", ["mylib.aug.jitter()", "__import__('mylib.aug').aug.jitter()", "local_import()"]
+)
+def test_a_generator_in_another_module_is_found(scripts, tmp_path, body):
+    (tmp_path / "mylib").mkdir()
+    (tmp_path / "mylib" / "aug.py").write_text(
+        "import numpy\nrng = numpy.random.default_rng(0)\njitter = lambda: rng.random()"
+    )
+    code = f"""
+        import mylib.aug
+        def local_import():
+            from mylib.aug import rng
+            return rng.random()
+        print(len({{float(x) for x in Dataset.range(9).map(lambda x: {body})}}))
+    """
+    assert scripts.quiet(code, PYTHONWARNINGS="ignore") == "9\n"
+
+
+def test_the_draws_of_another_thread_do_not_count():
+    def meanwhile(x):
+        request.set()
+        done.wait()
+        return x + 1
+
+    def draw():
+        request.wait()
+        np.random.rand(), random.random()
+        done.set()
+
+    request, done = threading.Event(), threading.Event()
+    threading.Thread(target=draw).start()
+    assert "native" in Dataset.range(3).map(meanwhile).explain()
+
+
+def test_a_tensor_that_is_formatted_into_a_string_has_its_value():
+    ds = slow_map(Dataset.range(2), lambda i: f"image_{i}.png", "text")
+    assert values(ds) == [b"image_0.png", b"image_1.png"]
+
+
+def test_a_fallback_keeps_no_other_global_alive(scripts):
+    code = """
+        import weakref
+        bystander = np.ones(3)
+        alive = weakref.ref(bystander)
+        ds = Dataset.range(3).map(lambda x: np.negative(x))
+        del bystander
+        print(alive())
+    """
+    assert scripts.quiet(code, PYTHONWARNINGS="ignore") == "None\n"
 
 
 def test_a_coin_flip_is_not_frozen():
@@ -151,6 +205,31 @@ def test_sampling_loses_nothing_of_the_only_generator(make):
     assert values(slow_map(slow_map(ds, np.negative, "NumPy"), np.negative, "NumPy")) == [0, 1, 2, 3]
 
 
+def test_sampling_loses_nothing_of_a_shared_source_and_repeats_no_call():
+    shared, seen = iter(range(100)), []
+
+    def drain():
+        yield from shared
+
+    def note(x):
+        seen.append(int(x))
+        return x
+
+    ds = slow_map(Dataset.from_generator(drain, output_signature=INT).shuffle(30), note, "int")
+    ds = slow_map(ds.batch(4), np.negative, "NumPy").unbatch()
+    assert sorted(np.negative(values(ds))) == sorted(seen) == list(range(100))
+
+
+def test_a_flat_map_that_falls_back_resumes_its_shuffles():
+    with pytest.warns(SlowPathWarning):
+        ds = Dataset.range(3).flat_map(lambda x: Dataset.range(int(x) + 20).shuffle(20))
+    it, resumed = iter(ds), iter(ds)
+    for _ in range(25):
+        next(it)
+    resumed.load_state_dict(it.state_dict())
+    assert values(resumed) == values(it)
+
+
 def test_sampling_uses_up_no_epoch():
     shuffled = Dataset.range(20).shuffle(20)
     assert values(slow_map(shuffled, np.positive, "NumPy")) == values(shuffled.iterator(epoch=0))
@@ -230,6 +309,38 @@ def test_num_parallel_calls_is_reached_and_not_passed(limit, batch_size):
     ds = Dataset.range(60).map(lambda x: tf.numpy_function(nap, [x], tf.int64), limit)
     assert values(ds.batch(batch_size).unbatch()) == list(range(60))
     assert most == limit
+
+
+def test_interleave_runs_generators_in_parallel():
+    together = threading.Barrier(4, timeout=30)
+
+    def meet(start):
+        for i in range(3):
+            together.wait()
+            yield start + i
+
+    def inner(start):
+        return Dataset.from_generator(meet, args=(start,), output_signature=INT)
+
+    ds = Dataset.range(0, 40, 10).interleave(inner, 4, num_parallel_calls=4)
+    assert values(ds) == [start + i for i in range(3) for start in range(0, 40, 10)]
+
+
+def test_a_generator_does_not_hold_back_a_parallel_map_beside_it():
+    running, overlapped = [], threading.Event()
+
+    def nap(x):
+        running.append(x)
+        time.sleep(0.005)
+        if len(running) > 1:
+            overlapped.set()
+        running.remove(x)
+        return x
+
+    parallel = Dataset.range(50).map(lambda x: tf.numpy_function(nap, [x], tf.int64), 4)
+    numbers = Dataset.from_generator(lambda: range(50), output_signature=INT)
+    assert values(Dataset.zip(numbers, parallel)) == [[i, i] for i in range(50)]
+    assert overlapped.is_set()
 
 
 def test_parallel_calls_warn_once_of_python_draws():

@@ -77,6 +77,13 @@ def test_random_ops_inside_python_follow_the_seed(calls):
     assert first == values(ds, epoch=0) != values(ds, epoch=1)
 
 
+def test_random_ops_inside_a_generator_follow_the_epoch():
+    ds = Dataset.from_generator(lambda: (tf.random.uniform([]) for _ in range(9)), tf.float32)
+    first = values(ds, epoch=0)
+    assert len(set(first)) == 9
+    assert first == values(ds, epoch=0) != values(ds, epoch=1)
+
+
 def test_a_cache_freezes_the_draws_above_it():
     ds = Dataset.range(20).shuffle(20).map(lambda _: tf.random.normal([])).cache()
     assert values(ds.repeat(2)) == values(ds) + values(ds, epoch=9)
