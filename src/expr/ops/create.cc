@@ -25,7 +25,7 @@ void fill(const Call& call) {
 // The inputs are start, limit and delta.
 std::vector<ValueInfo> infer_range(const OpUse& use) {
   const DType dtype = common_dtype(use);
-  if (!is_numeric(dtype) || is_half(dtype) || dtype == DType::kUInt64) {
+  if (!is_numeric(dtype) || dtype == DType::kUInt64) {
     fail(Code::kWrongType, "it is not defined on {}", dtype);
   }
   for (const ValueInfo* input : use.inputs) require_scalar(input->spec.shape, "each argument");
@@ -48,21 +48,33 @@ int64_t range_size(T start, T limit, T delta) {
   }
 }
 
-void range(const Call& call) {
-  for (size_t i = 0; i < 3; ++i) require_scalar(call.input(i).shape(), "each argument");
-  visit_dtype(call.input(0).dtype(), [&]<class T>() {
+void range_into(const Tensor& first, const Tensor& limit, const Tensor& step, Slot& output) {
+  visit_dtype(first.dtype(), [&]<class T>() {
     if constexpr (Number<T>) {
       using Step = std::conditional_t<Integer<T>, uint64_t, T>;  // Partial sums may wrap around.
-      const T start = *call.input(0).data<T>();
-      const T delta = *call.input(2).data<T>();
-      const int64_t size = range_size(start, *call.input(1).data<T>(), delta);
-      T* out = call.output().allocate(kDTypeOf<T>, {size}).template mutable_data<T>();
+      const T start = *first.data<T>();
+      const T delta = *step.data<T>();
+      const int64_t size = range_size(start, *limit.data<T>(), delta);
+      T* out = output.allocate(kDTypeOf<T>, {size}).template mutable_data<T>();
       for (int64_t i = 0; i < size; ++i) {
         out[i] = static_cast<T>(static_cast<Step>(start) +
                                 (static_cast<Step>(i) * static_cast<Step>(delta)));
       }
     }
   });
+}
+
+void range(const Call& call) {
+  for (size_t i = 0; i < 3; ++i) require_scalar(call.input(i).shape(), "each argument");
+  const DType dtype = call.input(0).dtype();
+  if (!is_half(dtype)) {
+    range_into(call.input(0), call.input(1), call.input(2), call.output());
+    return;
+  }
+  const auto wide = [&](size_t i) { return cast_tensor(call.input(i), DType::kFloat32); };
+  Slot values;
+  range_into(wide(0), wide(1), wide(2), values);
+  call.output().assign(cast_tensor(values.take(), dtype));
 }
 
 const bool kCreateOpsRegistered = register_ops({

@@ -67,6 +67,17 @@ Term emit_divide(Chain& chain, Terms x, const Attrs& /*attrs*/) {
   return chain.apply(Math::kDivide, {chain.cast(x[0], wide), chain.cast(x[1], wide)});
 }
 
+// A 16-bit quotient is rounded to its dtype before it is floored, as in TensorFlow.
+Term emit_floordiv(Chain& chain, Terms x, const Attrs& /*attrs*/) {
+  if (!is_half(chain.dtype_of(x[0]))) return chain.apply(Math::kFloorDivide, {x[0], x[1]});
+  return chain.apply(Math::kFloor, {chain.apply(Math::kDivide, {x[0], x[1]})});
+}
+
+Term emit_multiply(Chain& chain, Terms x, const Attrs& /*attrs*/) {
+  const bool of_masks = chain.dtype_of(x[0]) == DType::kBool;
+  return chain.apply(of_masks ? Math::kLogicalAnd : Math::kMultiply, {x[0], x[1]});
+}
+
 Term emit_clip(Chain& chain, Terms x, const Attrs& /*attrs*/) {
   return chain.apply(Math::kMaximum, {chain.apply(Math::kMinimum, {x[0], x[2]}), x[1]});
 }
@@ -124,8 +135,6 @@ const bool kElementwiseOpsRegistered = register_ops({
     binary("square", Math::kMultiply, 0, 0),
     binary("add", Math::kAdd),
     binary("subtract", Math::kSubtract),
-    binary("multiply", Math::kMultiply),
-    binary("floordiv", Math::kFloorDivide),
     binary("floormod", Math::kFloorMod),
     binary("pow", Math::kPow),
     binary("minimum", Math::kMinimum),
@@ -138,6 +147,8 @@ const bool kElementwiseOpsRegistered = register_ops({
     binary("less_equal", Math::kLessEqual),
     binary("greater", Math::kLess, 1, 0),
     binary("greater_equal", Math::kLessEqual, 1, 0),
+    elementwise("multiply", 2, 2, 0, emit_multiply),
+    elementwise("floordiv", 2, 2, 0, emit_floordiv),
     elementwise("divide", 2, 2, 0, emit_divide),
     elementwise("clip_by_value", 3, 3, 0, emit_clip),
     elementwise("where", 3, 3, 1, emit_select),

@@ -25,12 +25,16 @@ Shape alike(const Shape& a, const Shape& b) {
   return merge_shapes(a, b);
 }
 
-// Joining along the first axis lists the inputs' values one after another.
-Hints joined_hints(const OpUse& use, const Shape& shape, int64_t axis) {
+// Joining along the first axis lists the inputs' values one after another. `each` is the shape
+// of an input whose own is not static.
+Hints joined_hints(const OpUse& use, const Shape& shape, int64_t axis,
+                   const Shape& each = Shape::unknown()) {
   Hints hints;
   if (!shape.is_static() || resolve_axis(axis, shape.rank()) != 0) return hints;
   for (const ValueInfo* input : use.inputs) {
-    for (const auto& hint : hints_of(*input)) hints.push_back(hint);
+    const Hints own = input->spec.shape.is_static() ? hints_of(*input)
+                                                    : hints_of({.spec = {input->spec.dtype, each}});
+    for (const auto& hint : own) hints.push_back(hint);
   }
   return std::ssize(hints) == shape.num_elements() ? hints : Hints();
 }
@@ -75,10 +79,11 @@ std::vector<ValueInfo> infer_stack(const OpUse& use) {
   const auto axis = use.attrs.get<int64_t>("axis");
   Shape shape = Shape::unknown();
   for (const ValueInfo* input : use.inputs) shape = alike(shape, input->spec.shape);
+  const Shape each = shape;
   if (shape.has_rank()) {
     shape = shape.with_inserted(resolve_axis(axis, shape.rank() + 1), std::ssize(use.inputs));
   }
-  return one_output(common_dtype(use), shape, joined_hints(use, shape, axis));
+  return one_output(common_dtype(use), shape, joined_hints(use, shape, axis, each));
 }
 
 Kernel prepare_stack(const OpUse& use) {

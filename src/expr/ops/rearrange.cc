@@ -45,8 +45,11 @@ void transpose(const Call& call) {
 Shape tiled(const Shape& in, const IntList& multiples) {
   multiples.require_size(in.rank());
   Shape out = multiples.to_shape();
-  if (!out.has_rank() || !in.has_rank()) return Shape::unknown(std::max(in.rank(), out.rank()));
-  for (int axis = 0; axis < in.rank(); ++axis) out[axis] = multiply_dims(in[axis], out[axis]);
+  if (!out.has_rank()) return Shape::unknown(in.rank());
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    const int64_t dim = in.has_rank() ? in[axis] : Shape::kUnknown;
+    out[axis] = dim == 0 || out[axis] == 0 ? 0 : multiply_dims(dim, out[axis]);
+  }
   return out;
 }
 

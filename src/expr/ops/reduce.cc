@@ -40,7 +40,7 @@ Shape reduced(const Shape& in, uint32_t axes, bool keepdims) {
   return out;
 }
 
-Shape infer_shape(const OpUse& use) {
+Shape infer_shape(const OpUse& use, bool one_axis) {
   const Shape& in = use.shape(0);
   const bool keepdims = use.attrs.flag("keepdims");
   if (use.inputs.size() == 1) {
@@ -50,6 +50,7 @@ Shape infer_shape(const OpUse& use) {
   if (!in.has_rank()) return in;
   if (axes.is_known()) return reduced(in, axis_set(axes, in.rank()), keepdims);
   if (keepdims) return Shape::unknown(in.rank());
+  if (one_axis) return Shape::unknown(in.rank() - 1);
   return Shape::unknown(axes.size() < 0 ? -1 : in.rank() - axes.size());
 }
 
@@ -63,6 +64,7 @@ class Reduce {
   void operator()(const Call& call) const {
     const Tensor& in = call.input(0);
     const int rank = in.shape().rank();
+    if (gives_index_ && call.num_inputs() > 1) IntList(call.input(1), "axis").require_size(1);
     const uint32_t axes =
         call.num_inputs() > 1 ? axis_set(IntList(call.input(1), "axis"), rank) : (1U << rank) - 1;
     const Shape shape = reduced(in.shape(), axes, keepdims_);
@@ -118,7 +120,11 @@ Op reducing(std::string_view name, Reduction reduction, bool logical = false) {
     if (!fits || !find_reduction(reduction, arithmetic_dtype(dtype))) {
       fail(Code::kWrongType, "it is not defined on {}", dtype);
     }
-    return one_output(gives_index(reduction) ? DType::kInt64 : dtype, infer_shape(use));
+    if (gives_index(reduction) && use.inputs.size() > 1) {
+      IntList(use.input(1), "axis").require_size(1);
+    }
+    return one_output(gives_index(reduction) ? DType::kInt64 : dtype,
+                      infer_shape(use, gives_index(reduction)));
   };
   const auto prepare = [=](const OpUse& use) -> Kernel { return Reduce(reduction, use); };
   return {.name = name, .max_inputs = 2, .infer = infer, .prepare = prepare};

@@ -99,6 +99,15 @@ auto ensure_shape_rule(const Attrs& attrs) {
   };
 }
 
+// Where only one dimension is unknown, the number of values decides it.
+Shape with_last_unknown_solved(Shape shape, int64_t size) {
+  if (std::ranges::count(shape, Shape::kUnknown) != 1) return shape;
+  const auto axis = static_cast<int>(std::ranges::find(shape, Shape::kUnknown) - shape.begin());
+  const int64_t rest = shape.without(axis).num_elements();
+  if (rest > 0 && size % rest == 0) shape[axis] = size / rest;
+  return shape;
+}
+
 Shape reshaped(const Shape& in, const IntList& dims) {
   Shape out = Shape::unknown(dims.size());
   Shape given;
@@ -113,7 +122,8 @@ Shape reshaped(const Shape& in, const IntList& dims) {
     given.push_back(out[axis]);
   }
   const int64_t size = in.num_elements();
-  if (size < 0 || !dims.is_known()) return out;
+  if (size < 0) return out;
+  if (!dims.is_known()) return with_last_unknown_solved(out, size);
   const int64_t rest = given.num_elements();
   if (wildcard >= 0 && rest > 0) {
     out[wildcard] = size / rest;
