@@ -3,7 +3,8 @@
 import operator
 import os
 import reprlib
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import KeysView, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,7 @@ from feedline._dtypes import DType
 from feedline._spec import TensorShape
 from feedline.errors import InvalidArgumentError, WrongTypeError
 
-_INT32_RANGE = np.iinfo(np.int32)
-_PYTHON_NUMBERS = (bool, int, float)
+_SEQUENCES = (list, tuple, range, deque)
 
 
 def to_value(value: Any, dtype: DType | None = None) -> _core.Value:
@@ -24,7 +24,7 @@ def to_value(value: Any, dtype: DType | None = None) -> _core.Value:
         return value._value
     if isinstance(value, (list, tuple)) and (inner := _first_tensor(value)) is not None:
         return _core.apply("stack", [to_value(item, inner.dtype) for item in value], axis=0)[0]
-    return from_python(value, dtype)
+    return from_python(value, dtype, literal=True)
 
 
 def alike(values: Sequence[Any], dtype: DType | None = None) -> list[_core.Value]:
@@ -41,13 +41,15 @@ def alike(values: Sequence[Any], dtype: DType | None = None) -> list[_core.Value
 def for_source(value: Any) -> _core.Value:
     """A value that nothing can change: a copy, unless it is a read-only array."""
     if isinstance(value, np.ndarray):
-        return _core.Value.from_array(_supported(value), True)
+        return _core.Value.from_array(_supported(value, value), True)
     converted = to_value(value)
     return converted.copy() if isinstance(value, _tensor.Tensor) else converted
 
 
 def to_int(value: Any, what: str) -> int:
-    """For an argument that must be known while tracing."""
+    """For an argument needed while tracing. A whole NumPy float, as from np.ceil, will do."""
+    if isinstance(value, np.floating) and value.is_integer():
+        value = int(value)
     try:
         number = operator.index(value)
     except TypeError:
@@ -61,18 +63,28 @@ def to_optional_int(value: Any, what: str) -> int | None:
     return None if value is None else to_int(value, what)
 
 
-def from_python(value: Any, dtype: DType | None = None) -> _core.Value:
-    """Arrays have their own dtype. Python's numbers become int32 or float32 unless told."""
+def from_python(value: Any, dtype: DType | None = None, *, literal: bool = False) -> _core.Value:
+    """Arrays have their own dtype. Python's numbers become int32 or float32 unless told.
+
+    It raises if a value would change by more than rounding. For a `literal` the kind counts too, as
+    in TensorFlow: 2.0 is no integer, and 1 is no bool.
+    """
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise InvalidArgumentError(f"the shape {value} is not fully known; use shape(x)")
-        return from_python(value.as_list(), dtype or _dtypes.int32)
-    array = _to_array(value)
+        value = value.as_list() or np.zeros(0, np.int32)
+    elif isinstance(value, (KeysView, ValuesView)):
+        value = list(value)
+    leaf = _first_leaf(value)
+    array = _to_array(value, leaf, dtype)
     converted = _core.Value.from_array(array, False)
-    if _is_python_number(value, array):
+    is_listed = leaf is not value
+    if is_listed and isinstance(leaf, np.floating):
+        dtype = dtype or _dtypes.as_dtype(leaf.dtype)
+    elif array.dtype.kind in "biuf" and _has_no_dtype(leaf, is_listed):
         natural = _default_dtype(array)
         dtype = dtype or natural
-        if array.size and natural is not dtype and not _may_become(natural, dtype):
+        if literal and array.size and natural is not dtype and not _may_become(natural, dtype):
             raise WrongTypeError(f"cannot convert {reprlib.repr(value)} to {dtype.name}")
     return converted if dtype is None else converted.convert_exactly(dtype._number)
 
@@ -89,49 +101,60 @@ def _first_tensor(items: Sequence[Any]) -> "_tensor.Tensor | None":
 
 
 def _first_leaf(value: Any) -> Any:
-    while isinstance(value, (list, tuple, range)) and value:
+    while isinstance(value, _SEQUENCES) and value:
         value = value[0]
     return value
 
 
-def _to_array(value: Any) -> NDArray[Any]:
-    leaf = _first_leaf(value)
+def _to_array(value: Any, leaf: Any, dtype: DType | None) -> NDArray[Any]:
     if isinstance(leaf, os.PathLike):
         return np.asarray(np.frompyfunc(os.fspath, 1, 1)(np.array(value, object)), object)
     try:
         # NumPy's own string types would drop trailing NUL bytes, and pad to the longest.
         array = np.asarray(value, object if isinstance(leaf, (str, bytes)) else None)
+        if array.dtype.kind == "O" and dtype is not None and dtype.is_numeric:
+            array = np.asarray(array.tolist())
     except ValueError:
         raise InvalidArgumentError(
             f"cannot make a tensor of {reprlib.repr(value)}: its rows differ in length"
         ) from None
-    if array.dtype.kind in "SU" and isinstance(leaf, _PYTHON_NUMBERS):
+    if array.dtype.kind in "SU" and isinstance(leaf, (int, float)):
         raise WrongTypeError(f"cannot make a tensor of {reprlib.repr(value)}: it mixes types")
-    return _supported(array)
+    if dtype is _dtypes.uint64 and array.dtype.kind == "f" and isinstance(leaf, int):
+        # NumPy rounds to floats a list with integers on both sides of 2**63.
+        exact = np.array(value, object)
+        if all(isinstance(item, int) and item >= 0 for item in exact.flat):
+            array = exact.astype(np.uint64)
+    return _supported(array, value)
 
 
-def _supported(array: NDArray[Any]) -> NDArray[Any]:
+def _supported(array: NDArray[Any], value: Any) -> NDArray[Any]:
     _dtypes.as_dtype(array.dtype)
-    if array.dtype.kind == "O" and array.size and not isinstance(array.flat[0], (str, bytes)):
-        raise WrongTypeError(f"cannot make a tensor of {reprlib.repr(array.flat[0])}")
+    if array.dtype.kind == "O" and not all(
+        issubclass(kind, (str, bytes)) for kind in set(map(type, array.flat))
+    ):
+        raise WrongTypeError(
+            f"cannot make a tensor of {reprlib.repr(value)}: it must hold only strings, or only "
+            "numbers of up to 64 bits, in rows of one length"
+        )
     return array
 
 
-def _is_python_number(value: Any, array: NDArray[Any]) -> bool:
-    leaf = _first_leaf(value)
-    is_empty = isinstance(leaf, (list, tuple, range))
-    return (is_empty or type(leaf) in _PYTHON_NUMBERS) and array.dtype.kind in "biuf"
+def _has_no_dtype(leaf: Any, is_listed: bool) -> bool:
+    """In a list, TensorFlow takes NumPy's integers for Python's."""
+    if isinstance(leaf, np.generic):
+        return is_listed and isinstance(leaf, np.integer)
+    return isinstance(leaf, (int, float, *_SEQUENCES))
 
 
 def _default_dtype(array: NDArray[Any]) -> DType:
-    if array.dtype.kind == "f":
-        return _dtypes.float32
-    fits = (
-        array.dtype.kind == "i"
-        and _INT32_RANGE.min <= array.min() <= array.max() <= _INT32_RANGE.max
-    )
-    return _dtypes.int32 if fits else _dtypes.as_dtype(array.dtype)
+    if array.dtype.kind in "bf":
+        return _dtypes.bool if array.dtype.kind == "b" else _dtypes.float32
+    least, most = int(array.min()), int(array.max())
+    if least >= -(2**31) and most < 2**31:
+        return _dtypes.int32
+    return _dtypes.int64 if most < 2**63 else _dtypes.uint64
 
 
 def _may_become(natural: DType, dtype: DType) -> bool:
-    return dtype.is_floating if natural.is_floating else natural.is_integer and dtype.is_numeric
+    return dtype.is_floating if natural.is_floating else dtype.is_numeric

@@ -40,6 +40,10 @@ class DType:
         return "float" in self.name
 
     @property
+    def is_complex(self) -> builtins.bool:
+        return False
+
+    @property
     def is_numeric(self) -> builtins.bool:
         return self.is_integer or self.is_floating
 

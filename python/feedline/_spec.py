@@ -55,6 +55,28 @@ class TensorShape:
         if not self.is_compatible_with(other):
             raise InvalidArgumentError(f"shapes {self} and {TensorShape(other)} do not match")
 
+    def assert_is_fully_defined(self) -> None:
+        if not self.is_fully_defined():
+            raise InvalidArgumentError(f"shape {self} is not fully known")
+
+    def assert_has_rank(self, rank: int) -> None:
+        self._bounded(rank, rank, f"rank {rank}")
+
+    def with_rank(self, rank: int) -> "TensorShape":
+        self.assert_has_rank(rank)
+        return self or TensorShape([None] * rank)
+
+    def with_rank_at_least(self, rank: int) -> "TensorShape":
+        return self._bounded(rank, math.inf, f"rank {rank} or more")
+
+    def with_rank_at_most(self, rank: int) -> "TensorShape":
+        return self._bounded(0, rank, f"rank {rank} or less")
+
+    def _bounded(self, least: int, most: float, wanted: str) -> "TensorShape":
+        if self._dims is not None and not least <= len(self._dims) <= most:
+            raise InvalidArgumentError(f"shape {self} must have {wanted}")
+        return self
+
     def merge_with(self, other: Any) -> "TensorShape":
         """Everything that is known from either shape."""
         other = TensorShape(other)
@@ -90,9 +112,13 @@ class TensorShape:
     @overload
     def __getitem__(self, key: slice) -> "TensorShape": ...
     def __getitem__(self, key: int | slice) -> "int | TensorShape | None":
-        if isinstance(key, slice):
-            return TensorShape(None if self._dims is None else self._dims[key])
-        return None if self._dims is None else self._dims[key]
+        if not isinstance(key, slice):
+            return None if self._dims is None else self._dims[key]
+        if self._dims is not None:
+            return TensorShape(self._dims[key])
+        # As TensorFlow does, this trusts that the axes that are asked for exist.
+        is_bounded = key.stop is not None and min(key.start or 0, key.stop) >= 0
+        return TensorShape(([None] * key.stop)[key] if is_bounded else None)
 
     def __bool__(self) -> bool:
         return self._dims is not None

@@ -1,12 +1,14 @@
 """Walks nested containers, by either of TensorFlow's two rules for what nests."""
 
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 from feedline.errors import InvalidArgumentError, WrongTypeError
 
 _MAX_DEPTH = 64
+_IN_ELEMENTS: tuple[type, ...] = (tuple, Mapping, type(None))
+_ELSEWHERE: tuple[type, ...] = (tuple, list, Mapping, range, deque, MappingView)
 
 
 def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
@@ -21,11 +23,11 @@ def _children(node: Any) -> Sequence[Any]:
 
 
 class Rules:
-    """In an element, a list is a tensor and None is nothing. Elsewhere they are a nest and a leaf."""
+    """In an element, a list is a tensor and None is nothing. Elsewhere: a nest and a leaf."""
 
     def __init__(self, *, for_elements: bool) -> None:
         self._for_elements = for_elements
-        self._containers = (tuple, Mapping, type(None) if for_elements else list)
+        self._containers = _IN_ELEMENTS if for_elements else _ELSEWHERE
 
     def is_nested(self, value: Any) -> bool:
         return isinstance(value, self._containers)
@@ -58,6 +60,8 @@ class Rules:
             return self._like_mapping(model, {key: by_key[key] for key in model})
         if hasattr(model, "_fields"):
             return type(model)(*children)
+        if isinstance(model, deque):
+            return deque(children)
         return tuple(children) if isinstance(model, tuple) else children
 
     def _like_mapping(self, model: Any, items: dict[Any, Any]) -> Any:

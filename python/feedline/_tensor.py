@@ -142,7 +142,7 @@ class Tensor:
         return _apply.elementwise("logical_not", self)
 
     def __xor__(self, other: Any) -> "Tensor":
-        return (self | other) & ~(self & other)
+        return _apply.elementwise("logical_and", self | other, ~(self & other))
 
     __rxor__ = __xor__
     __add__ = _operator("add")

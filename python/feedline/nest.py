@@ -1,4 +1,4 @@
-"""Nests of tuples, named tuples, lists and mappings. A mapping's items go in the order of its keys."""
+"""Nests of sequences and mappings. A mapping's items go in the order of its keys."""
 
 from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence

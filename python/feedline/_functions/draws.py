@@ -41,7 +41,10 @@ def names_in(code: CodeType) -> set[str]:
 def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> Iterator[Any]:
     """`others`, the globals that `code` names, and what it may name in the modules among them."""
     names = names_in(code)
-    pending = [*others, *(where[name] for where in (scope, sys.modules) for name in names & set(where))]
+    pending = [
+        *others,
+        *(where[name] for where in (scope, sys.modules) for name in names & set(where)),
+    ]
     modules = set()
     while pending:
         value = pending.pop()
@@ -140,7 +143,10 @@ class DrawWatch:
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
         if event == "c_call":
             owner = getattr(called, "__self__", None)
-            draws = isinstance(owner, random.Random) and called.__name__ in ("random", "getrandbits")
+            draws = isinstance(owner, random.Random) and called.__name__ in (
+                "random",
+                "getrandbits",
+            )
             self.drew = self.drew or draws or called is os.urandom
         elif event == "call" and id(frame.f_code) not in self._seen and not is_ours(frame):
             self._seen[id(frame.f_code)] = frame.f_code

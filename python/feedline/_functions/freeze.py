@@ -16,7 +16,9 @@ class _FrozenGlobals(dict[str, Any]):
 
     def __init__(self, live: dict[str, Any], names: set[str]) -> None:
         # Python reads the dunders straight from the dict. A full copy would keep everything alive.
-        super().__init__(item for item in list(live.items()) if item[0] in names or item[0][:2] == "__")
+        super().__init__(
+            item for item in list(live.items()) if item[0] in names or item[0][:2] == "__"
+        )
         self.live = live
 
     def __missing__(self, name: str) -> Any:

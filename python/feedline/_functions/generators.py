@@ -30,7 +30,9 @@ class Pass:
 class Source(Sampled):
     """Starts passes, and keeps them alive for the engine."""
 
-    def __init__(self, start: Callable[[int, tuple[Any, ...]], Iterable[Any]], *, keyed: bool = False) -> None:
+    def __init__(
+        self, start: Callable[[int, tuple[Any, ...]], Iterable[Any]], *, keyed: bool = False
+    ) -> None:
         """`start` takes a key that differs between passes, and the arguments.
 
         If it is `keyed`, its items depend on the key, so a sampled pass is of no use later.

@@ -16,6 +16,17 @@ def op(name: str, *inputs: Any, **attributes: Any) -> "_tensor.Tensor":
     return _tensor.Tensor(_core.apply(name, values, **attributes)[0])
 
 
+def per_axis(name: str, numbers: Any) -> _core.Value:
+    """Converts a shape or the like. A list has a known length, whatever is known of its items."""
+    try:
+        value = _convert.to_value(numbers)
+    except OpError as error:
+        raise _named(name, error) from None
+    if value.dims is None and isinstance(numbers, (list, tuple)):
+        return ensure_shape(value, TensorShape([len(numbers)]))
+    return value
+
+
 def alike(name: str, operands: Any, dtype: _dtypes.DType | None = None) -> list[_core.Value]:
     try:
         return _convert.alike(operands, dtype)

@@ -23,6 +23,10 @@ def _operands(op: str, values: Any) -> list[_core.Value]:
     return apply.alike(op, items)
 
 
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Tensor)
+
+
 def identity(input: Any, name: str | None = None) -> Tensor:
     return Tensor(convert_to_tensor(input)._value)
 
@@ -45,11 +49,12 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
 
 
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
-    return apply.op("reshape", tensor, shape)
+    return apply.op("reshape", tensor, apply.per_axis("reshape", shape))
 
 
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
-    only = axis[0] if isinstance(axis, (list, tuple)) and len(axis) == 1 else axis
+    is_listed = isinstance(axis, (list, tuple)) or getattr(axis, "ndim", 0) == 1
+    only = axis[0] if is_listed and len(axis) == 1 else axis
     return apply.op("expand_dims", input, axis=_convert.to_int(only, "expand_dims: axis"))
 
 
@@ -90,7 +95,7 @@ def unstack(
 
 
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
-    return apply.op("slice", input_, begin, size)
+    return apply.op("slice", input_, apply.per_axis("slice", begin), apply.per_axis("slice", size))
 
 
 def gather(
@@ -121,7 +126,7 @@ def pad(
 
 
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
-    return apply.op("tile", input, multiples)
+    return apply.op("tile", input, apply.per_axis("tile", multiples))
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:

@@ -54,7 +54,7 @@ def _call_python(func: Callable[..., Any], inp: Any, Tout: Any, as_numpy: bool) 
         result = func(*arguments)
         if not outputs:
             return ()
-        is_several = isinstance(result, (list, tuple)) and (is_list or as_numpy)
+        is_several = isinstance(result, (list, tuple))
         return tuple(result) if is_several and len(result) == len(outputs) else (result,)
 
     inputs = [_convert.to_value(value) for value in inp]

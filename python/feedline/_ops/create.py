@@ -5,13 +5,21 @@ from typing import Any
 
 from feedline import _convert, _core, _dtypes
 from feedline._dtypes import DType, as_dtype
+from feedline._missing import refuse_arguments
 from feedline._ops import apply
 from feedline._spec import TensorShape
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
 
 # From narrow to wide: what `range` promotes its arguments along.
-_RANGE_DTYPES = (_dtypes.int32, _dtypes.int64, _dtypes.float32, _dtypes.float64)
+_RANGE_DTYPES = (
+    _dtypes.int32,
+    _dtypes.int64,
+    _dtypes.float16,
+    _dtypes.bfloat16,
+    _dtypes.float32,
+    _dtypes.float64,
+)
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
@@ -30,7 +38,8 @@ def convert_to_tensor(
         except WrongTypeError:
             pass
     wanted = None if dtype is None else as_dtype(dtype)
-    if wanted is not None and hasattr(value, "dtype") and not isinstance(value, Tensor):
+    is_array = hasattr(value, "dtype") and not isinstance(value, Tensor)
+    if wanted is not None and is_array and getattr(value.dtype, "kind", None) != "O":
         own = Tensor(_convert.to_value(value))
         if _dtypes.string not in (own.dtype, wanted):
             return cast(own, wanted)
@@ -50,8 +59,9 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
     return apply.op("reshape", tensor, dims)
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
-    return apply.op("fill", dims, value)
+def fill(dims: Any, value: Any, name: str | None = None, layout: Any = None) -> Tensor:
+    refuse_arguments("fill", layout=layout)
+    return apply.op("fill", apply.per_axis("fill", dims), value)
 
 
 def _scalar(number: int, dtype: DType) -> Tensor:
@@ -62,20 +72,30 @@ def _scalar(number: int, dtype: DType) -> Tensor:
     return constant(b"")
 
 
-def zeros(shape: Any, dtype: Any = _dtypes.float32, name: str | None = None) -> Tensor:
+def zeros(
+    shape: Any, dtype: Any = _dtypes.float32, name: str | None = None, layout: Any = None
+) -> Tensor:
+    refuse_arguments("zeros", layout=layout)
     return fill(shape, _scalar(0, as_dtype(dtype)))
 
 
-def ones(shape: Any, dtype: Any = _dtypes.float32, name: str | None = None) -> Tensor:
+def ones(
+    shape: Any, dtype: Any = _dtypes.float32, name: str | None = None, layout: Any = None
+) -> Tensor:
+    refuse_arguments("ones", layout=layout)
     return fill(shape, _scalar(1, as_dtype(dtype)))
 
 
-def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def zeros_like(
+    input: Any, dtype: Any = None, name: str | None = None, layout: Any = None
+) -> Tensor:
+    refuse_arguments("zeros_like", layout=layout)
     tensor = convert_to_tensor(input)
     return zeros(apply.op("shape", tensor), tensor.dtype if dtype is None else dtype)
 
 
-def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Tensor:
+    refuse_arguments("ones_like", layout=layout)
     tensor = convert_to_tensor(input)
     return ones(apply.op("shape", tensor), tensor.dtype if dtype is None else dtype)
 
@@ -89,9 +109,8 @@ def range(
         if any(each not in _RANGE_DTYPES for each in dtypes):
             raise WrongTypeError(f"range: it cannot take {[each.name for each in dtypes]}")
         dtype = builtins.max(dtypes, key=_RANGE_DTYPES.index)
-    return apply.op(
-        "range", *(cast(convert_to_tensor(x, dtype_hint=dtype), dtype) for x in arguments)
-    )
+    operands = [cast(x, dtype) if hasattr(x, "dtype") else x for x in arguments]
+    return apply.op("range", *apply.alike("range", operands, as_dtype(dtype)))
 
 
 def one_hot(

@@ -6,6 +6,7 @@ from feedline import _dtypes
 from feedline._ops import apply
 from feedline._ops.create import cast, convert_to_tensor
 from feedline._tensor import Tensor
+from feedline.errors import WrongTypeError
 
 _Function = TypeVar("_Function")
 
@@ -64,8 +65,10 @@ def _search(op: str, doc: str) -> _Search:
     def function(
         input: Any, axis: Any = None, output_type: Any = _dtypes.int64, name: str | None = None
     ) -> Tensor:
-        scalar_axis = apply.op("reshape", 0 if axis is None else axis, [])
-        return cast(apply.op(op, input, scalar_axis), output_type)
+        dtype = _dtypes.as_dtype(output_type)
+        if not dtype.is_integer:
+            raise WrongTypeError(f"{op}: output_type must be an integer dtype, got {dtype.name}")
+        return cast(apply.op(op, input, 0 if axis is None else axis), dtype)
 
     return _named(function, op, doc)
 
@@ -84,7 +87,7 @@ logical_not = _unary("logical_not", "~x, on bools.")
 
 add = _binary("add", "x + y. Integers wrap around, and strings are joined.")
 subtract = _binary("subtract", "x - y.")
-multiply = _binary("multiply", "x * y.")
+multiply = _binary("multiply", "x * y. For bools it is x & y.")
 divide = truediv = _binary(
     "divide", "x / y. Integers of 8 and 16 bits give float32, others float64."
 )
@@ -114,7 +117,7 @@ argmin = _search("argmin", "The index of the first least value along an axis, 0 
 
 
 def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:
-    return convert_to_tensor(x) ^ y
+    return convert_to_tensor(x).__xor__(y)
 
 
 def clip_by_value(

@@ -20,7 +20,8 @@ def _draw(op: str, shape: Any, parameters: list[Any], dtype: Any, seed: Any) -> 
     if (found := _dtypes.by_number(values[0].dtype)) is not wanted:
         raise WrongTypeError(f"{op}: dtype is {wanted.name}, but an argument is {found.name}")
     context.local.draws += 1
-    return apply.op(op, shape, *values, seed=_convert.to_optional_int(seed, f"{op}: seed"))
+    dims = apply.per_axis(op, shape)
+    return apply.op(op, dims, *values, seed=_convert.to_optional_int(seed, f"{op}: seed"))
 
 
 def uniform(
