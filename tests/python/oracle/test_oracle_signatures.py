@@ -1,0 +1,75 @@
+"""Mirrored names take TensorFlow's arguments, in its order, with its defaults."""
+
+import functools
+import inspect
+
+import pytest
+import tensorflow
+
+import feedline
+
+MODULES = ["", "math", "dtypes", "nest", "random", "data", "data.experimental"]
+CLASSES = ["data.Dataset", "TensorShape", "TensorSpec", "DType"]
+
+# Feedline's own names.
+ADDED = {
+    "ceil",
+    "log",
+    "data.Dataset.explain",
+    "data.Dataset.global_shuffle",
+    "data.Dataset.iterator",
+}
+# TensorFlow declares these with *args or **kwargs, or Feedline takes every argument.
+OPEN_ENDED = {"data.Dataset.range", "nest.map_structure", "function"}
+# Keywords that Feedline adds after TensorFlow's.
+EXTRA = {"data.Dataset.as_numpy_iterator": ["epoch"], "data.experimental.Counter": ["name"]}
+
+
+def find(tf, path):
+    return functools.reduce(getattr, filter(None, path.split(".")), tf)
+
+
+def public_functions():
+    paths = ["data.TFRecordDataset", "TensorShape", "TensorSpec"]
+    for owner in MODULES + CLASSES:
+        for name, _ in inspect.getmembers(find(feedline, owner), inspect.isfunction):
+            if not name.startswith("_"):
+                paths.append(f"{owner}.{name}".lstrip("."))
+    return sorted(set(paths) - ADDED - OPEN_ENDED)
+
+
+def parameters(function):
+    def plain(default):
+        is_dtype = isinstance(default, (feedline.DType, tensorflow.DType))
+        return default.name if is_dtype else default
+
+    found = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, plain(each.default)) for each in found]
+
+
+@pytest.mark.parametrize("path", public_functions())
+def test_signature(path):
+    ours = [each for each in parameters(find(feedline, path)) if each[0] not in EXTRA.get(path, [])]
+    assert ours == parameters(find(tensorflow, path))
+
+
+@pytest.mark.parametrize("module", ["", "math", "dtypes"])
+def test_aliases(module):
+    """A function or dtype that Feedline has goes by all of TensorFlow's names for it."""
+    mirrored = [
+        getattr(find(tensorflow, owner), name, None)
+        for owner in ("", "math", "dtypes")
+        for name in find(feedline, owner).__all__
+    ]
+    identities = {id(value) for value in mirrored if not inspect.ismodule(value) and value}
+    wanted = {name for name, x in vars(find(tensorflow, module)).items() if id(x) in identities}
+    assert wanted
+    assert not {name for name in wanted if not hasattr(find(feedline, module), name)}
+
+
+def test_errors_have_tensorflows_names():
+    def errors(tf):
+        classes = inspect.getmembers(tf.errors, inspect.isclass)
+        return {name for name, value in classes if issubclass(value, tf.errors.OpError)}
+
+    assert errors(feedline) - errors(tensorflow) == {"WrongTypeError"}
