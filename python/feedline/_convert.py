@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from feedline import _core, _dtypes, _tensor
 from feedline._dtypes import DType
+from feedline._functions import context
 from feedline._spec import TensorShape
 from feedline.errors import InvalidArgumentError, WrongTypeError
 
@@ -77,6 +78,8 @@ def from_python(value: Any, dtype: DType | None = None, *, literal: bool = False
         value = list(value)
     leaf = _first_leaf(value)
     array = _to_array(value, leaf, dtype)
+    if array.dtype.kind == "O":
+        context.notice_text(array.flat)
     converted = _core.Value.from_array(array, False)
     is_listed = leaf is not value
     if is_listed and isinstance(leaf, np.floating):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from feedline import _convert, _core, _dtypes, _spec
-from feedline._functions import context, generators, stages
+from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator
 from feedline._missing import refuse_arguments, refuse_name
 from feedline._options import Options
@@ -165,6 +165,8 @@ class Dataset(metaclass=_DatasetType):
         """
         calls = _convert.to_optional_int(num_parallel_calls, "map: num_parallel_calls")
         prepared = stages.for_tensors("map", self, map_func)
+        if calls is not None:
+            draws.check_in_parallel(prepared.kept)
         return self._then(self._plan.map(prepared.function, calls), prepared.model, prepared.kept)
 
     def filter(self, predicate: Callable[..., Any], name: str | None = None) -> "Dataset":

@@ -34,7 +34,6 @@ class Tensor:
 
     __slots__ = ("__weakref__", "_value")
     __array_priority__ = 100  # So that `array + tensor` is a Feedline op.
-    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, value: _core.Value) -> None:
         self._value = value
@@ -132,6 +131,10 @@ class Tensor:
     def __ne__(self, other: object) -> Any:
         return True if other is None else _apply.elementwise("not_equal", self, other)
 
+    def __hash__(self) -> int:
+        self._concrete("uses a tensor as a key")
+        raise WrongTypeError("a tensor is unhashable: use its .numpy() as the key")
+
     def __neg__(self) -> "Tensor":
         return _apply.elementwise("negative", self)
 
@@ -142,7 +145,8 @@ class Tensor:
         return _apply.elementwise("logical_not", self)
 
     def __xor__(self, other: Any) -> "Tensor":
-        return _apply.elementwise("logical_and", self | other, ~(self & other))
+        either, both = (_apply.elementwise(op, self, other) for op in ("logical_or", "logical_and"))
+        return _apply.elementwise("logical_and", either, ~both)
 
     __rxor__ = __xor__
     __add__ = _operator("add")
@@ -184,7 +188,7 @@ class Tensor:
     def __repr__(self) -> str:
         head = f"feedline.Tensor: shape={self.shape}, dtype={self.dtype.name}"
         if self._value.is_symbolic:
-            return f"<{head}, traced>"
+            return f"<{head}{context.TRACED_MARK}"
         shown = (
             _core.apply("cast", [self._value], dtype=_dtypes.float32._number)[0]
             if (self.dtype is _dtypes.bfloat16)

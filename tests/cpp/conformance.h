@@ -26,6 +26,8 @@ struct Row {
   int64_t cardinality;
   int flags = 0;
   ElementSpec spec = {kInt};
+  // Where it differs from `with_error`: when the error has already happened, so no stage drops it.
+  const char* with_known_error = nullptr;
 };
 
 const std::vector<Row>& conformance_rows();

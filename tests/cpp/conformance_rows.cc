@@ -121,7 +121,7 @@ const std::vector<Row>& conformance_rows() {
     {"repeat", [](In in) { return in.take(4).repeat(2); }, "0 1 2 3 0 1 2 3", "0 1 2 ! 0 1 2 !", 8, kIndexable},
     {"repeat_endless", [](In in) { return in.repeat().skip(6).take(6); }, "6 7 0 1 2 3", "6 7 0 1 2 !", 6, kIndexable},
     {"repeat_never", [](In in) { return in.repeat(0); }, "", "", 0, kIndexable},
-    {"repeat_of_nothing", [](In in) { return in.skip(8).repeat(); }, "", "", 0, kIndexable},
+    {"repeat_of_nothing", [](In in) { return in.skip(8).repeat().take(2); }, "", "", 0, kIndexable, {kInt}, "! !"},
     {"take", [](In in) { return in.take(5); }, "0 1 2 3 4", "0 1 2 ! 4", 5, kIndexable},
     {"take_too_many", [](In in) { return in.take(50); }, kAll, kAllWithError, 8, kIndexable},
     {"skip", [](In in) { return in.skip(2); }, "2 3 4 5 6 7", "2 ! 4 5 6 7", 6, kIndexable},

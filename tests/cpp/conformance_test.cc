@@ -60,6 +60,10 @@ struct Case {
     return row.build(input.make()).with_options(options);
   }
   StagePtr plan() const { return DatasetAccess::stage_of(build()); }
+  const char* reference() const {
+    if (!input.has_error) return row.elements;
+    return !input.indexable && row.with_known_error ? row.with_known_error : row.with_error;
+  }
 
   const Row& row;
   const Input& input;
@@ -86,7 +90,7 @@ TEST_P(Conformance, GivesItsReference) {
   for_each_case([](const Case& c) {
     Texts draws;
     Texts got = without_draws(c.elements, draws);
-    Texts wanted = words(c.input.has_error ? c.row.with_error : c.row.elements);
+    Texts wanted = words(c.reference());
     if (c.row.flags & Row::kShuffled) {
       EXPECT_NE(got, wanted);
       std::ranges::sort(got);

@@ -2,11 +2,15 @@
 
 import functools
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from feedline._frames import user_line
 from feedline.errors import FailedPreconditionError
+
+# How the text of a symbolic tensor ends.
+TRACED_MARK = ", traced>"
 
 
 class UntraceableError(TypeError):
@@ -42,6 +46,12 @@ def untraceable(use: str) -> Exception:
     attempt = local.attempts[-1]
     attempt.obstacle = attempt.obstacle or f"at {user_line()} it {use}"
     return UntraceableError(attempt.obstacle)
+
+
+def notice_text(strings: Iterable[Any]) -> None:
+    """Ends the trace if a symbolic tensor was formatted into one of `strings`."""
+    if local.attempts and any(isinstance(each, str) and TRACED_MARK in each for each in strings):
+        raise untraceable("formats a tensor into text")
 
 
 def keep(*objects: Any) -> None:

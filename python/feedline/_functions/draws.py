@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import sys
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -74,7 +75,7 @@ def _referents(value: Any) -> Iterable[Any]:
         return value.func, value.args, value.keywords
     if isinstance(value, (dict, list, tuple, set, deque)):
         return list(islice(value.values() if isinstance(value, dict) else value, _MAX_ITEMS))
-    if isinstance(value, ModuleType):
+    if isinstance(value, (ModuleType, threading.Thread)):
         return ()
     if isinstance(value, type):
         return [*vars(value).values(), *value.__bases__] if value.__module__ != "builtins" else ()
@@ -90,8 +91,11 @@ def _state_reader(value: Any) -> _Reader | None:
         return lambda: pickle.dumps(np.random.get_state(legacy=False))
     if value is sys.modules.get("torch") and hasattr(value, "get_rng_state"):
         return lambda: value.get_rng_state().numpy().tobytes()
-    if value is random or type(value) is random.Random:
-        return value.getstate  # type: ignore[no-any-return]
+    if value is random:
+        return random.getstate
+    if type(value) is random.Random:
+        # The base class's, which works on one that is still being constructed.
+        return super(random.Random, value).getstate
     if isinstance(value, (np.random.Generator, np.random.RandomState, np.random.BitGenerator)):
         return lambda: pickle.dumps(value)
     return None
@@ -179,3 +183,9 @@ class ParallelDrawCheck:
                 stacklevel=1,
             )
         return result
+
+
+def check_in_parallel(kept: Iterable[Any]) -> None:
+    for code in kept:
+        if isinstance(code, ParallelDrawCheck):
+            code.runs_in_parallel()

@@ -6,6 +6,7 @@ from typing import Any
 
 from feedline import _convert, _core, _dtypes
 from feedline._functions import context
+from feedline._functions.draws import ParallelDrawCheck
 from feedline._spec import TensorSpec
 from feedline._structure import GENERAL
 from feedline._tensor import Tensor
@@ -44,19 +45,27 @@ def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
         trace.abandon()
 
 
+class _PythonCall(ParallelDrawCheck):
+    """What the engine calls for a py_function: it gives a tuple of `num_outputs` results."""
+
+    def __init__(self, function: Callable[..., Any], num_outputs: int) -> None:
+        self._function, self._num_outputs = function, num_outputs
+
+    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+        result = self.checking_draws(self._function, arguments)
+        if self._num_outputs == 0:
+            return ()
+        is_several = isinstance(result, (list, tuple))
+        return tuple(result) if is_several and len(result) == self._num_outputs else (result,)
+
+
 def _call_python(func: Callable[..., Any], inp: Any, Tout: Any, as_numpy: bool) -> Any:
     is_list = isinstance(Tout, (list, tuple))
     outputs = [] if Tout is None else list(Tout) if is_list else [Tout]
     dtypes = [out.dtype if isinstance(out, TensorSpec) else out for out in outputs]
     spec = [(_dtypes.as_dtype(dtype)._number, None) for dtype in dtypes]
 
-    def call(*arguments: Any) -> tuple[Any, ...]:
-        result = func(*arguments)
-        if not outputs:
-            return ()
-        is_several = isinstance(result, (list, tuple))
-        return tuple(result) if is_several and len(result) == len(outputs) else (result,)
-
+    call = _PythonCall(func, len(outputs))
     inputs = [_convert.to_value(value) for value in inp]
     signature = _core.Signature((...,) * len(inputs), as_numpy, (...,) * len(spec), spec)
     context.keep(call)
