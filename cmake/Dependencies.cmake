@@ -31,9 +31,18 @@ feedline_require(fmt libfmt-dev fmt/core.h fmt)
 feedline_require(ISA-L libisal-dev isa-l/crc.h isal)
 feedline_require(xxHash libxxhash-dev xxhash.h xxhash)
 feedline_require(Random123 librandom123-dev Random123/philox.h)
+feedline_require(libjpeg-turbo libjpeg-dev jpeglib.h jpeg)
+feedline_require(libspng libspng-dev spng.h spng)
+feedline_require(libdeflate libdeflate-dev libdeflate.h deflate)
+feedline_require(libwebp libwebp-dev webp/decode.h webp)
+feedline_require(libwebpdemux libwebp-dev webp/demux.h webpdemux)
+feedline_require(giflib libgif-dev gif_lib.h gif)
+feedline_require(protozero libprotozero-dev protozero/pbf_reader.hpp)
+feedline_require(fast_float libfast-float-dev fast_float/fast_float.h)
 
 if(missing_names)
   list(JOIN missing_names ", " missing_names)
+  list(REMOVE_DUPLICATES missing_packages)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR
     "Feedline needs these system libraries, which were not found: ${missing_names}.\n"

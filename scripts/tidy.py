@@ -31,7 +31,9 @@ def compile_commands(build: Path) -> dict[Path, list[str]]:
     return commands
 
 
-def translation_units(sources: list[Path], commands: dict[Path, list[str]], folder: Path) -> dict[Path, list[str]]:
+def translation_units(
+    sources: list[Path], commands: dict[Path, list[str]], folder: Path
+) -> dict[Path, list[str]]:
     """Files that together include every source, written to `folder`, with their commands."""
     groups: dict[tuple[str, tuple[str, ...]], list[Path]] = {}
     for source in sources:
@@ -46,7 +48,9 @@ def translation_units(sources: list[Path], commands: dict[Path, list[str]], fold
         unit = members[0]
         if len(members) > 1:
             unit = folder / f"{stem}_{hashlib.sha256(members[0].name.encode()).hexdigest()[:8]}.cc"
-            unit.write_text("".join(f'#include "{os.path.relpath(member, folder)}"\n' for member in members))
+            unit.write_text(
+                "".join(f'#include "{os.path.relpath(member, folder)}"\n' for member in members)
+            )
         units[unit] = list(command)
     return units
 
@@ -105,9 +109,7 @@ def main() -> None:
     units = translation_units(sources, commands, arguments.build / "tidy")
     print(f"{tool} on {len(sources)} files, as {len(units)} units", flush=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(
-            pool.map(lambda unit: check(tool, version, unit, units[unit]), units)
-        )
+        results = list(pool.map(lambda unit: check(tool, version, unit, units[unit]), units))
     print(", ".join(f"{results.count(kind)} {kind}" for kind in ("cached", "clean", "failed")))
     sys.exit("failed" in results)
 

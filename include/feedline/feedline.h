@@ -7,6 +7,7 @@
 #include "feedline/error.h"
 #include "feedline/expr.h"
 #include "feedline/iterator.h"
+#include "feedline/limits.h"
 #include "feedline/options.h"
 #include "feedline/shape.h"
 #include "feedline/stats.h"

@@ -22,6 +22,7 @@ struct StageStats {
   double seconds = 0;       // Working, summed over threads.
   double wait_seconds = 0;  // Waiting for its input or its own jobs.
   std::vector<OpStats> ops;
+  int64_t faults = 0;  // Errors that it dropped.
 };
 
 struct Stats {

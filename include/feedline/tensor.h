@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "feedline/dtype.h"
@@ -31,14 +32,22 @@ class FEEDLINE_API Bytes {
  public:
   Bytes() = default;
   explicit Bytes(std::string_view text);
+  // Not part of the API: bytes that `owner` keeps alive and unchanged.
+  Bytes(std::string_view text, detail::Ref<detail::RefCounted> owner)
+      : view_(text), owner_(std::move(owner)) {}
 
   std::string_view view() const { return view_; }
+
+  // `piece` lies within view(). A small one is copied, so that it does not keep the whole alive.
+  Bytes part(std::string_view piece) const {
+    return piece.size() > view_.size() / 2 ? Bytes(piece, owner_) : Bytes(piece);
+  }
 
   friend bool operator==(const Bytes& a, const Bytes& b) { return a.view_ == b.view_; }
 
  private:
   std::string_view view_;
-  detail::Ref<detail::Buffer> buffer_;
+  detail::Ref<detail::RefCounted> owner_;
 };
 
 // What is known of a tensor before it is computed.

@@ -65,6 +65,7 @@ class PythonIterator {
       for (const OpStats& op : stage.ops) ops.append(counters_of(op));
       const nb::dict entry = counters_of(stage);
       entry["wait_seconds"] = stage.wait_seconds;
+      entry["faults"] = stage.faults;
       entry["ops"] = ops;
       stages.append(entry);
     }

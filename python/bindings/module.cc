@@ -1,4 +1,5 @@
 #include "base/dtypes.h"
+#include "base/limits.h"
 #include "base/random.h"
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
@@ -44,6 +45,9 @@ NB_MODULE(_core, module) {
   });
   module.def("begin_exit", begin_exit);
   module.def("set_seed", set_global_seed, nb::arg("seed").none());
+  module.def("get_limit", [](int which) { return limit(static_cast<Limit>(which)); });
+  module.def("set_limit",
+             [](int which, int64_t value) { set_limit(static_cast<Limit>(which), value); });
   module.def("read_idx", [](const nb::bytes& path) {
     const std::string name(path.c_str(), path.size());
     const WithoutGil released;

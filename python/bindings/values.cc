@@ -49,8 +49,12 @@ Values apply(std::string_view name, Values inputs, const nb::kwargs& arguments) 
   if (Trace::current())
     return apply_op(name, with_private_constants(std::move(inputs)), std::move(attrs));
   std::optional<WithoutGil> released;
-  if (!inputs.empty() && inputs[0].info().constant.byte_size() > kWorthReleasingGil)
-    released.emplace();
+  if (!inputs.empty()) {
+    const Tensor& first = inputs[0].info().constant;
+    // A string may be an image to decode, or the name of a file to read.
+    if (first.dtype() == DType::kString || first.byte_size() > kWorthReleasingGil)
+      released.emplace();
+  }
   return apply_op(name, inputs, std::move(attrs));
 }
 

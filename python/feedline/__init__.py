@@ -1,6 +1,6 @@
 """Feedline: fast input pipelines with TensorFlow's input API. Use `import feedline as tf`."""
 
-from feedline import _hooks, data, datasets, dtypes, errors, feed, math, nest, random
+from feedline import _hooks, data, datasets, dtypes, errors, feed, image, io, math, nest, random
 from feedline._dtypes import (
     DType,
     as_dtype,
@@ -21,6 +21,7 @@ from feedline._dtypes import (
     uint32,
     uint64,
 )
+from feedline._limits import get_limits, set_limits
 from feedline._missing import module_getattr as _module_getattr
 from feedline._ops.array import (
     concat,
@@ -140,14 +141,17 @@ __all__ = [
     "floor",
     "function",
     "gather",
+    "get_limits",
     "greater",
     "greater_equal",
     "half",
     "identity",
+    "image",
     "int8",
     "int16",
     "int32",
     "int64",
+    "io",
     "is_tensor",
     "less",
     "less_equal",
@@ -181,6 +185,7 @@ __all__ = [
     "reduce_sum",
     "reshape",
     "round",
+    "set_limits",
     "shape",
     "sign",
     "size",

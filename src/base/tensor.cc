@@ -25,9 +25,9 @@ int64_t checked_size(DType dtype, const Shape& shape) {
 
 Bytes::Bytes(std::string_view text) {
   if (text.empty()) return;
-  buffer_ = allocate_buffer(text.size(), 1);
-  std::memcpy(buffer_->data, text.data(), text.size());
-  view_ = {reinterpret_cast<const char*>(buffer_->data), text.size()};
+  Ref<Buffer> buffer = allocate_buffer(text.size(), 1);
+  std::memcpy(buffer->data, text.data(), text.size());
+  *this = bytes_of(std::move(buffer));
 }
 
 std::string TensorSpec::to_string() const {

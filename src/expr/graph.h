@@ -89,6 +89,13 @@ struct Graph {
   std::vector<UserCodePtr> user_code() const;
 };
 
+// How far a graph may be rewritten.
+enum class Rewriting : uint8_t {
+  kOff,
+  kKeepingFailures,  // Every input that fails as written still does, so ignore_errors drops it.
+  kFull,             // An error in work whose result is unused may be lost.
+};
+
 // The node's op, or for a fused node its parts: "cast+divide".
 std::string name_of(const GraphNode& node);
 

@@ -59,6 +59,7 @@ struct Op {
     kUserCode = 4,  // It calls user code.
     kView = 8,      // Its output is its first input's memory, perhaps reshaped.
     kFused = 16,    // A rewrite made it from the nodes of its "body".
+    kIo = 32,  // It reads files, so it may block, and is traced even when its inputs are concrete.
   };
   static constexpr int kAnyNumber = 1 << 20;
 

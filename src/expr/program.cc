@@ -72,9 +72,9 @@ void Program::find_last_uses() {
   }
 }
 
-ProgramPtr compile(std::span<const GraphPtr> functions, bool optimize) {
+ProgramPtr compile(std::span<const GraphPtr> functions, Rewriting rewriting) {
   Graph graph = compose(functions);
-  if (optimize) rewrite(graph);
+  rewrite(graph, rewriting);
   return std::make_shared<Program>(std::make_shared<Graph>(std::move(graph)));
 }
 
@@ -125,8 +125,12 @@ void Frame::run(const DrawKeys* keys, uint64_t draw, std::span<OpTiming> timings
 // Whether a native op may take long enough that Python should run meanwhile.
 bool Frame::is_long(const GraphNode& node) const {
   constexpr size_t kLongInput = size_t{64} << 10;
+  constexpr size_t kLongEncodedInput = size_t{4} << 10;
   if (node.inputs.empty() || node.op->has(Op::kUserCode | Op::kView)) return false;
-  return table_[node.inputs[0]]->value().byte_size() >= kLongInput;
+  if (node.op->has(Op::kIo)) return true;
+  const Tensor& first = table_[node.inputs[0]]->value();
+  if (first.dtype() == DType::kString) return first.memory_size() >= kLongEncodedInput;
+  return first.byte_size() >= kLongInput;
 }
 
 }  // namespace feedline

@@ -38,7 +38,7 @@ class Program {
 using ProgramPtr = std::shared_ptr<const Program>;
 
 // The program that applies `functions` one after another. Its nodes' segments index that list.
-ProgramPtr compile(std::span<const GraphPtr> functions, bool optimize);
+ProgramPtr compile(std::span<const GraphPtr> functions, Rewriting rewriting);
 
 struct OpTiming {
   Nanos time{0};

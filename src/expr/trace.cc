@@ -65,7 +65,7 @@ std::vector<Value> apply_op(std::string_view name, std::span<const Value> inputs
   }
   std::vector<ValueInfo> outputs = infer_outputs(op, use);
   Trace* trace = Trace::current();
-  if (!symbolic && !(trace && op.has(Op::kRandom | Op::kUserCode))) {
+  if (!symbolic && !(trace && op.has(Op::kRandom | Op::kUserCode | Op::kIo))) {
     return run_now(op, use, outputs.size());
   }
   if (outputs.size() == 1 && !op.has(Op::kEffect)) {

@@ -22,7 +22,8 @@ OpCounters& Counters::op(const std::string& name) {
 StageStats Counters::read(std::string name) const {
   const auto seconds = [](const Tally& tally) { return to_seconds(Nanos(tally.get())); };
   StageStats stats{std::move(name), elements.get(),      bytes.get(),
-                   seconds(nanos),  seconds(wait_nanos), {}};
+                   seconds(nanos),  seconds(wait_nanos), {},
+                   faults.get()};
   const std::lock_guard lock(mutex_);
   for (const OpCounters& op : ops_) {
     stats.ops.push_back({op.name, op.elements.get(), op.bytes.get(), seconds(op.nanos)});

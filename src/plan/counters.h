@@ -33,7 +33,8 @@ class Counters {
   Tally elements;  // Passed on.
   Tally computed;  // Pieces of work finished. It shows progress between elements.
   Tally bytes, nanos, wait_nanos;
-  Tally busy;  // Calls of user code, or reads, that have not returned.
+  Tally faults;  // Errors dropped.
+  Tally busy;    // Calls of user code, or reads, that have not returned.
 
   // Counts one such call while it lives.
   class Busy {

@@ -15,28 +15,26 @@ std::string length_of(const Stage& stage) {
   return stage.cardinality() == kInfiniteCardinality ? "endless" : "?";
 }
 
-std::string how_it_runs(const Stage& stage, bool optimize) {
+std::string how_it_runs(const Stage& stage, Rewriting rewriting) {
   constexpr std::array kRoles = {"source", "order only", "deferred", "barrier", "hint"};
   std::vector<std::string> parts = {kRoles[static_cast<size_t>(stage.role())]};
   for (const UserCodePtr& code : stage.user_code()) parts.push_back("calls " + code->describe());
-  if (std::string notes = stage.notes(optimize); !notes.empty()) parts.push_back(std::move(notes));
+  if (std::string notes = stage.notes(rewriting); !notes.empty()) parts.push_back(std::move(notes));
   return join(parts, "; ");
 }
 
 class Table {
  public:
-  explicit Table(bool optimize) : optimize_(optimize) {}
-
   // The inputs of a stage that has several are indented.
-  void add(const Stage& stage, size_t indent) {
+  void add(const Stage& stage, size_t indent, Rewriting rewriting) {
     for (const StagePtr& input : stage.inputs()) {
-      add(*input, indent + (stage.inputs().size() > 1 ? 2 : 0));
+      add(*input, indent + (stage.inputs().size() > 1 ? 2 : 0), rewriting_above(stage, rewriting));
     }
     std::string name = std::string(indent, ' ') + label_of(stage, next_number_);
     if (stage.role() != Stage::Role::kHint) ++next_number_;
     if (!stage.arguments().empty()) name += text(" {}", stage.arguments());
     rows_.push_back(
-        {name, length_of(stage), describe(stage.spec()), how_it_runs(stage, optimize_)});
+        {name, length_of(stage), describe(stage.spec()), how_it_runs(stage, rewriting)});
   }
 
   std::string to_string() const {
@@ -57,7 +55,6 @@ class Table {
   static constexpr size_t kColumns = 4;
   using Row = std::array<std::string, kColumns>;
 
-  bool optimize_;
   int next_number_ = 0;
   std::vector<Row> rows_ = {{"stage", "length", "element", "how it runs"}};
 };
@@ -65,8 +62,8 @@ class Table {
 }  // namespace
 
 std::string explain(const Stage& root, bool optimize) {
-  Table table(optimize);
-  table.add(root, 0);
+  Table table;
+  table.add(root, 0, optimize ? Rewriting::kFull : Rewriting::kOff);
   return table.to_string();
 }
 

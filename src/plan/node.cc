@@ -89,7 +89,7 @@ std::string label_of(const Stage& stage, int number) {
 
 NodeTree::NodeTree(StagePtr root, Runtime& runtime, std::span<const NodeDraws> draws)
     : plan_(std::move(root)) {
-  build(*plan_, runtime, 0, draws);
+  build(*plan_, runtime, 0, runtime.options().optimize ? Rewriting::kFull : Rewriting::kOff, draws);
 }
 
 NodeTree::NodeTree(StagePtr root, Runtime& runtime, const Node& model) : plan_(std::move(root)) {
@@ -110,16 +110,17 @@ Node& NodeTree::add(const Stage& stage, Runtime& runtime, std::vector<Node*> inp
 
 // The path records only the branches taken, and a stage is told from those above it by its random
 // depth. So adding a stage at the end of a pipeline changes none of the draws before it.
-Node& NodeTree::build(const Stage& stage, Runtime& runtime, uint64_t path,
+Node& NodeTree::build(const Stage& stage, Runtime& runtime, uint64_t path, Rewriting rewriting,
                       std::span<const NodeDraws>& draws) {
   const bool restarts_path = stage.freezes_input() && stage.random_depth() > 0;
   const uint64_t onward = restarts_path ? fingerprint(stage) : path;
   std::vector<Node*> inputs;
   for (const StagePtr& input : stage.inputs()) {
     const uint64_t branch = stage.inputs().size() > 1 ? mix(onward, inputs.size()) : onward;
-    inputs.push_back(&build(*input, runtime, branch, draws));
+    inputs.push_back(&build(*input, runtime, branch, rewriting_above(stage, rewriting), draws));
   }
   Node& node = add(stage, runtime, std::move(inputs));
+  node.rewriting_ = rewriting;
   const bool is_hint = stage.role() == Stage::Role::kHint;
   node.label_ = is_hint ? node.input().label_ : label_of(stage, node.number_);
   node.counters_ = is_hint ? node.input().counters_ : std::make_shared<Counters>();
@@ -137,6 +138,7 @@ Node& NodeTree::copy(const Node& model, Runtime& runtime) {
   inputs.reserve(model.inputs_.size());
   for (const Node* input : model.inputs_) inputs.push_back(&copy(*input, runtime));
   Node& node = add(*model.stage_, runtime, std::move(inputs));
+  node.rewriting_ = model.rewriting_;
   node.label_ = model.label_;
   node.counters_ = model.counters_;
   node.keys_ = model.keys_;

@@ -37,6 +37,8 @@ class Node {
   // "map#1(scale)".
   const std::string& label() const { return label_; }
 
+  Rewriting rewriting() const { return rewriting_; }
+
   // Of a random stage: keys for this epoch and this place in the plan, and keys for all.
   const DrawKeys& keys() const { return keys_; }
   const DrawKeys& fixed_keys() const { return fixed_keys_; }
@@ -60,6 +62,7 @@ class Node {
   std::vector<Node*> inputs_;
   std::shared_ptr<Counters> counters_;
   int number_ = -1;
+  Rewriting rewriting_ = Rewriting::kOff;
   std::string label_;
   DrawKeys keys_;
   DrawKeys fixed_keys_;
@@ -96,7 +99,7 @@ class NodeTree {
 
  private:
   Node& add(const Stage& stage, Runtime& runtime, std::vector<Node*> inputs);
-  Node& build(const Stage& stage, Runtime& runtime, uint64_t path,
+  Node& build(const Stage& stage, Runtime& runtime, uint64_t path, Rewriting rewriting,
               std::span<const NodeDraws>& draws);
   Node& copy(const Node& model, Runtime& runtime);
 

@@ -61,6 +61,7 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
     traits_.indexable = traits_.indexable && theirs.indexable;
     traits_.owes_work = traits_.owes_work || theirs.owes_work;
     traits_.owes_user_code = traits_.owes_user_code || theirs.owes_user_code;
+    traits_.owes_io = traits_.owes_io || theirs.owes_io;
     traits_.has_user_code = traits_.has_user_code || theirs.has_user_code;
     traits_.has_ordered_code = traits_.has_ordered_code || theirs.has_ordered_code;
     traits_.lookahead = std::min(traits_.lookahead, theirs.lookahead);

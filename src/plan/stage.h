@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -28,6 +29,8 @@ struct Traits {
   bool owes_work = false;
   // That work may call user code.
   bool owes_user_code = false;
+  // That work may read files.
+  bool owes_io = false;
   // It, or a stage above it, calls user code; and calls some in order.
   bool has_user_code = false;
   bool has_ordered_code = false;
@@ -43,7 +46,7 @@ struct Traits {
   // Lets `count` more elements be pulled early, or any number for kAutotune.
   void allow_ahead(int64_t count);
   // For a stage that passes on only what it has computed.
-  void settle() { indexable = owes_work = owes_user_code = false; }
+  void settle() { indexable = owes_work = owes_user_code = owes_io = false; }
 };
 
 // What a random stage shares with every dataset that is derived from it. Thread-safe.
@@ -103,11 +106,17 @@ class Stage {
   virtual std::string function_name() const { return ""; }
   virtual std::vector<UserCodePtr> user_code() const { return {}; }
   // More for explain() to say.
-  virtual std::string notes(bool /*optimize*/) const { return ""; }
+  virtual std::string notes(Rewriting /*rewriting*/) const { return ""; }
   // Whether it may read any number of inputs and pass on none.
   virtual bool drops_elements() const { return false; }
   // Whether its input always runs as epoch 0, and draws alike wherever the stage is used.
   virtual bool freezes_input() const { return false; }
+
+  // Whether its elements depend on which of its inputs fail.
+  virtual bool observes_failures() const { return false; }
+
+  // For a source of records: the same elements, indexable. It may read all of its files.
+  virtual StagePtr indexed() const { return nullptr; }
 
   // The default walks an indexable stage through gather().
   virtual CursorPtr open(Node& node, const Context& context) const;
@@ -145,5 +154,10 @@ class Stage {
   int depth_ = 1;
   int64_t size_ = 1;
 };
+
+// How the functions above `stage` may be rewritten, given that of its own.
+inline Rewriting rewriting_above(const Stage& stage, Rewriting own) {
+  return stage.observes_failures() ? std::min(own, Rewriting::kKeepingFailures) : own;
+}
 
 }  // namespace feedline

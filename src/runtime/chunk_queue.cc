@@ -23,7 +23,7 @@ bool only_looks_up(const ReadAhead::Plan& plan) {
 
 Lane usual_lane(const ReadAhead::Plan& plan) {
   if (plan.ordered) return Lane::kOrdered;
-  return plan.traits.owes_user_code ? Lane::kUser : Lane::kCompute;
+  return plan.traits.owes_user_code || plan.traits.owes_io ? Lane::kUser : Lane::kCompute;
 }
 
 }  // namespace

@@ -264,7 +264,7 @@ class CacheStage final : public Stage {
 
   bool freezes_input() const override { return true; }
 
-  std::string notes(bool /*optimize*/) const override {
+  std::string notes(Rewriting /*rewriting*/) const override {
     if (role() == Role::kOrder) return "stores nothing, and gives the same elements on every pass";
     return role() == Role::kDeferred ? "stores each element on first use"
                                      : "stores a growing prefix";

@@ -75,8 +75,8 @@ class FilterStage final : public Stage {
   std::vector<UserCodePtr> user_code() const override { return predicate_->user_code(); }
   bool drops_elements() const override { return true; }
 
-  std::string notes(bool optimize) const override {
-    return mapping_.calls_user_code() ? "" : "native: " + list_ops({&predicate_, 1}, optimize);
+  std::string notes(Rewriting rewriting) const override {
+    return mapping_.calls_user_code() ? "" : "native: " + list_ops({&predicate_, 1}, rewriting);
   }
 
   CursorPtr open(Node& node, const Context& context) const override {
@@ -86,6 +86,7 @@ class FilterStage final : public Stage {
                          .probe = node.state<Mapper>(mapping_).probe(context)};
     plan.traits.owes_work = true;
     plan.traits.owes_user_code = plan.traits.owes_user_code || mapping_.calls_user_code();
+    plan.traits.owes_io = plan.traits.owes_io || predicate_->has_op_with(Op::kIo);
     // A column that fails is computed again row by row, which user code must not be.
     if (probe_spec_.size() == 1 && !plan.traits.owes_user_code)
       plan.layout = Chunk::Layout::kColumn;

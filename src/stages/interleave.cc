@@ -225,6 +225,7 @@ class InterleaveStage final : public Stage {
     traits_.indexable = false;
     traits_.owes_work = input(1).traits().owes_work;
     traits_.owes_user_code = input(1).traits().owes_user_code;
+    traits_.owes_io = input(1).traits().owes_io;
     traits_.allow_ahead(cycle_.parallel_calls.value_or(0));
   }
 

@@ -76,6 +76,7 @@ class MapStage final : public Stage {
     }
     traits_.owes_work = traits_.owes_work || !graph.nodes.empty();
     traits_.owes_user_code = traits_.owes_user_code || mapping_.calls_user_code();
+    traits_.owes_io = traits_.owes_io || graph.has_op_with(Op::kIo);
     traits_.parallel_calls = std::max(traits_.parallel_calls, mapping_.max_calls());
     traits_.allow_ahead(parallel_calls.value_or(0));
   }
@@ -85,15 +86,15 @@ class MapStage final : public Stage {
   std::string function_name() const override { return mapping_.function()->name; }
   std::vector<UserCodePtr> user_code() const override { return mapping_.function()->user_code(); }
 
-  std::string notes(bool optimize) const override {
+  std::string notes(Rewriting rewriting) const override {
     if (mapping_.calls_user_code()) return "";
     std::vector<GraphPtr> chain = {mapping_.function()};
-    for (const MapStage* map = optimize ? fused_before() : nullptr; map;
+    for (const MapStage* map = rewriting != Rewriting::kOff ? fused_before() : nullptr; map;
          map = map->fused_before()) {
       chain.insert(chain.begin(), map->mapping_.function());
     }
-    if (chain.size() == 1) return "native: " + list_ops(chain, optimize);
-    return text("native, {} maps fused: {}", chain.size(), list_ops(chain, optimize));
+    if (chain.size() == 1) return "native: " + list_ops(chain, rewriting);
+    return text("native, {} maps fused: {}", chain.size(), list_ops(chain, rewriting));
   }
 
   CursorPtr open(Node& node, const Context& context) const override {

@@ -12,7 +12,7 @@ ProgramPtr program_of(const MapForm& form) {
   std::vector<GraphPtr> chain;
   for (const Mapper* map : form.maps()) chain.push_back(map->mapping().function());
   const Mapper& last = *form.maps().back();
-  return last.mapping().program(chain, last.node().runtime().options().optimize);
+  return last.mapping().program(chain, last.node().rewriting());
 }
 
 // Keeps the counters of a program's ops. Reading the clock for every op would cost more than many

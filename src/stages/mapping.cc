@@ -19,16 +19,16 @@ uint64_t Mapping::hash() const {
   return hash_;
 }
 
-ProgramPtr Mapping::program(const std::vector<GraphPtr>& chain, bool optimize) const {
+ProgramPtr Mapping::program(const std::vector<GraphPtr>& chain, Rewriting rewriting) const {
   {
     const std::lock_guard lock(mutex_);
     for (const Compiled& known : compiled_) {
-      if (known.optimize == optimize && known.chain == chain) return known.program;
+      if (known.rewriting == rewriting && known.chain == chain) return known.program;
     }
   }
-  ProgramPtr program = compile(chain, optimize);
+  ProgramPtr program = compile(chain, rewriting);
   const std::lock_guard lock(mutex_);
-  compiled_.push_back({chain, optimize, program});
+  compiled_.push_back({chain, rewriting, program});
   return program;
 }
 
@@ -112,8 +112,8 @@ void require_takes(const Graph& function, const ElementSpec& spec) {
   if (taken != spec) invalid("the function takes {}, not {}", describe(taken), describe(spec));
 }
 
-std::string list_ops(std::span<const GraphPtr> functions, bool optimize) {
-  const ProgramPtr program = compile(functions, optimize);
+std::string list_ops(std::span<const GraphPtr> functions, Rewriting rewriting) {
+  const ProgramPtr program = compile(functions, rewriting);
   std::vector<std::string> names;
   for (const GraphNode& node : program->graph().nodes) names.push_back(name_of(node));
   return names.empty() ? "no ops" : join(names);

@@ -27,12 +27,12 @@ class Mapping {
   uint64_t hash() const;
 
   // The program for `chain`, a list of functions that ends with this one. Compiled once.
-  ProgramPtr program(const std::vector<GraphPtr>& chain, bool optimize) const;
+  ProgramPtr program(const std::vector<GraphPtr>& chain, Rewriting rewriting) const;
 
  private:
   struct Compiled {
     std::vector<GraphPtr> chain;
-    bool optimize;
+    Rewriting rewriting;
     ProgramPtr program;
   };
 
@@ -103,6 +103,6 @@ class Mapper final : public NodeState {
 void require_takes(const Graph& function, const ElementSpec& spec);
 
 // "cast+divide, reshape": what runs for these functions, for explain().
-std::string list_ops(std::span<const GraphPtr> functions, bool optimize);
+std::string list_ops(std::span<const GraphPtr> functions, Rewriting rewriting);
 
 }  // namespace feedline::stages

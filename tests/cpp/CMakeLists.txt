@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+file(GLOB test_sources CONFIGURE_DEPENDS *.cc fuzz/*.cc)
 add_executable(feedline_tests ${test_sources})
 target_link_libraries(feedline_tests PRIVATE feedline_engine GTest::gtest)
 # The time goes to the engine, so optimising the tests would only slow the build.

@@ -30,6 +30,7 @@ struct Row {
   const char* with_known_error = nullptr;
 };
 
-const std::vector<Row>& conformance_rows();
+// Call it to initialise a constant at namespace scope, in a file named *_rows.cc.
+bool register_rows(std::vector<Row> (*make)());
 
 }  // namespace feedline::test

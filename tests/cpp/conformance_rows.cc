@@ -52,11 +52,9 @@ Dataset files(In in) {
 }
 Dataset records(X x) { return Dataset::tfrecord(Dataset::from_tensors(x)); }
 
-}  // namespace
-
-const std::vector<Row>& conformance_rows() {
+std::vector<Row> core_rows() {
   // clang-format off
-  static const std::vector<Row> rows = {
+  return {
     {"tensor_slices",
      [](In) { return Dataset::from_tensor_slices({ints({5, 6, 7}), reshape(ints({1, 2, 3, 4, 5, 6}), {3, 2})}); },
      "5:[1,2] 6:[3,4] 7:[5,6]", nullptr, 3, kIndexable, {kInt, kPair}},
@@ -202,7 +200,10 @@ const std::vector<Row>& conformance_rows() {
      "30 30 40 41 40 41", "! 40 41 40 41", kUnknown},
   };
   // clang-format on
-  return rows;
 }
+
+const bool kCoreRowsRegistered = register_rows(core_rows);
+
+}  // namespace
 
 }  // namespace feedline::test

@@ -1,4 +1,4 @@
-// The checks that every stage passes. The stages are in conformance_rows.cc.
+// The checks that every stage passes. The stages are in the files named *_rows.cc.
 
 #include "conformance.h"
 
@@ -15,6 +15,17 @@ namespace feedline::test {
 void PrintTo(const Row& row, std::ostream* out) { *out << row.name; }
 
 namespace {
+
+std::vector<std::vector<Row> (*)()>& row_makers() {
+  static std::vector<std::vector<Row> (*)()> makers;
+  return makers;
+}
+
+std::vector<Row> conformance_rows() {
+  std::vector<Row> rows;
+  for (const auto make : row_makers()) std::ranges::move(make(), std::back_inserter(rows));
+  return rows;
+}
 
 constexpr int64_t kSeed = 7;
 constexpr int kThreadCounts[] = {1, 2, 8};
@@ -228,9 +239,15 @@ TEST(ConformanceTable, UsesEveryKindOfStage) {
                    [&](const Stage& stage) { used.insert(stage.kind()); });
   }
   for (const std::string_view kind : stage_kinds()) {
-    EXPECT_TRUE(used.contains(kind)) << "no row of conformance_rows.cc uses " << kind;
+    EXPECT_TRUE(used.contains(kind)) << "no conformance row uses " << kind;
   }
 }
 
 }  // namespace
+
+bool register_rows(std::vector<Row> (*make)()) {
+  row_makers().push_back(make);
+  return true;
+}
+
 }  // namespace feedline::test

@@ -1,5 +1,6 @@
 """The docs' examples run, and their lists of names are true."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -31,13 +32,19 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_api_page_lists_every_name_and_no_other():
-    page = (ROOT / "docs" / "api.md").read_text()
+def public_names(module):
+    for name in module.__all__:
+        yield name
+        if inspect.ismodule(member := getattr(module, name)):
+            yield from public_names(member)
+
+
+def test_the_docs_list_every_name_and_no_other():
+    page = "\n".join(each.read_text() for each in PAGES)
     for places, names in re.findall(r"^\| (`tf\b[^|]*)\|([^|]*)\|$", page, re.MULTILINE):
         for place in re.findall("`(.*?)`", places):
             owner = eval(place, {"tf": tf})
             assert [name for name in re.findall("`(.*?)`", names) if not hasattr(owner, name)] == []
     public = [name for name in vars(tf.data.Dataset) if not name.startswith("_")]
-    for module in (tf, tf.math, tf.random, tf.nest, tf.data, tf.data.experimental, tf.dtypes):
-        public += module.__all__
+    public += public_names(tf)
     assert [name for name in public if not re.search(rf"[`.]{name}\b", page)] == []

@@ -99,7 +99,9 @@ def test_writing_to_an_element_changes_nothing_else(make):
 
 def test_a_kept_batch_is_aligned_and_never_reused():
     rows = np.arange(400 * 2048, dtype=np.float32).reshape(400, 2048)
-    batches = list(Dataset.from_tensor_slices(rows).map(lambda x: x * 2).batch(4).as_numpy_iterator())
+    batches = list(
+        Dataset.from_tensor_slices(rows).map(lambda x: x * 2).batch(4).as_numpy_iterator()
+    )
     assert all(batch.ctypes.data % 64 == 0 for batch in batches)
     np.testing.assert_array_equal(np.concatenate(batches), rows * 2)
 

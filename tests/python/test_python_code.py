@@ -127,7 +127,9 @@ def test_the_warning_names_the_line_and_the_reason():
         return np.sqrt(doubled)
 
     line = brighten.__code__.co_firstlineno + 2
-    ds = slow_map(Dataset.range(3), brighten, rf"map\(brighten\).*test_python_code.py:{line}.*NumPy")
+    ds = slow_map(
+        Dataset.range(3), brighten, rf"map\(brighten\).*test_python_code.py:{line}.*NumPy"
+    )
     assert "Python function brighten" in ds.explain()
     assert values(ds.map(lambda x: x * x)) == pytest.approx([0, 2, 4])
 
@@ -202,7 +204,12 @@ def test_py_function_sees_live_bindings():
 def test_sampling_loses_nothing_of_the_only_generator(make):
     only = make()
     ds = Dataset.from_generator(lambda: only, output_signature=INT)
-    assert values(slow_map(slow_map(ds, np.negative, "NumPy"), np.negative, "NumPy")) == [0, 1, 2, 3]
+    assert values(slow_map(slow_map(ds, np.negative, "NumPy"), np.negative, "NumPy")) == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 def test_sampling_loses_nothing_of_a_shared_source_and_repeats_no_call():
@@ -344,7 +351,9 @@ def test_a_generator_does_not_hold_back_a_parallel_map_beside_it():
 
 
 def test_parallel_calls_warn_once_of_python_draws():
-    ds = slow_map(Dataset.range(50), lambda x: int(x) + random.random(), "int", num_parallel_calls=2)
+    ds = slow_map(
+        Dataset.range(50), lambda x: int(x) + random.random(), "int", num_parallel_calls=2
+    )
     with pytest.warns(UserWarning, match="depend on timing") as caught:
         values(ds), values(ds)
     assert len(caught) == 1

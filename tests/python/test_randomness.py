@@ -40,7 +40,11 @@ def test_a_dataset_built_anew_with_no_seed_has_a_new_order():
 def test_derived_datasets_share_the_epoch_counter():
     ds = Dataset.range(50).shuffle(50, seed=1)
     epochs = [values(ds, epoch=epoch) for epoch in range(3)]
-    assert [values(ds.take(10)), values(ds.take(10)), values(ds)] == [epochs[0][:10], epochs[1][:10], epochs[2]]
+    assert [values(ds.take(10)), values(ds.take(10)), values(ds)] == [
+        epochs[0][:10],
+        epochs[1][:10],
+        epochs[2],
+    ]
     assert epochs[0] != epochs[1]
 
 

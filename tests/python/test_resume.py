@@ -90,8 +90,18 @@ def test_a_damaged_state_changes_nothing():
     it = Dataset.range(9).as_numpy_iterator()
     ((key, good),) = it.state_dict().items()
     next(it)
-    flipped = [good[:i] + ("A" if good[i] != "A" else "B") + good[i + 1 :] for i in range(len(good) - 4)]
-    for bad in [{}, None, "text", {key: 3}, {key: ""}, {key: good[:-8]}, *({key: s} for s in flipped)]:
+    flipped = [
+        good[:i] + ("A" if good[i] != "A" else "B") + good[i + 1 :] for i in range(len(good) - 4)
+    ]
+    for bad in [
+        {},
+        None,
+        "text",
+        {key: 3},
+        {key: ""},
+        {key: good[:-8]},
+        *({key: s} for s in flipped),
+    ]:
         with pytest.raises(tf.errors.DataLossError, match="iterator state"):
             it.load_state_dict(bad)
     assert next(it) == 1

@@ -73,7 +73,9 @@ def test_a_refilled_array_keeps_its_value_at_yield():
             yield array
 
     ds = Dataset.from_generator(refill, output_signature=tf.TensorSpec([3], tf.int64))
-    assert [list(row) for row in ds.prefetch(16).as_numpy_iterator()] == [[i] * 3 for i in range(100)]
+    assert [list(row) for row in ds.prefetch(16).as_numpy_iterator()] == [
+        [i] * 3 for i in range(100)
+    ]
 
 
 def test_the_end_is_quiet_and_lasts(scripts):
@@ -115,7 +117,9 @@ def test_an_iterator_for_every_batch_leaks_nothing(scripts, source, tmp_path, wr
 
 @pytest.mark.parametrize("peek", ["next(iter(ds))", "list(ds.take(3))"])
 @pytest.mark.parametrize("calls", [None, 4])
-@pytest.mark.parametrize("source", ["Dataset.range(10)", "Dataset.range(10).filter(lambda x: x >= 0)"])
+@pytest.mark.parametrize(
+    "source", ["Dataset.range(10)", "Dataset.range(10).filter(lambda x: x >= 0)"]
+)
 @pytest.mark.parametrize("tail", ["", ".prefetch(tf.data.AUTOTUNE)"])
 def test_a_cache_keeps_a_partial_read(scripts, peek, calls, source, tail):
     output = scripts.quiet(f"""

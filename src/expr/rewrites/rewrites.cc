@@ -29,13 +29,14 @@ Graph compose(std::span<const GraphPtr> functions) {
   return whole;
 }
 
-void rewrite(Graph& graph) {
-  drop_unused(graph);
+void rewrite(Graph& graph, Rewriting rewriting) {
+  if (rewriting == Rewriting::kOff) return;
+  if (rewriting == Rewriting::kFull) drop_unused(graph);
   for (GraphNode& node : graph.nodes) {
     for (auto& [name, attr] : node.attrs) {
       if (auto* nested = std::get_if<GraphPtr>(&attr)) {
         auto copy = std::make_shared<Graph>(**nested);
-        rewrite(*copy);
+        rewrite(*copy, rewriting);
         *nested = std::move(copy);
       }
     }

@@ -11,7 +11,7 @@ namespace feedline {
 Graph compose(std::span<const GraphPtr> functions);
 
 // Runs the passes below, on nested graphs too.
-void rewrite(Graph& graph);
+void rewrite(Graph& graph, Rewriting rewriting);
 
 // Removes the nodes whose outputs nothing reads, unless they have effects.
 void drop_unused(Graph& graph);

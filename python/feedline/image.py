@@ -1,0 +1,7 @@
+"""Images, as in `tf.image`."""
+
+from feedline._missing import module_getattr as _module_getattr
+
+__all__: list[str] = []
+
+__getattr__ = _module_getattr(__name__)

@@ -1,0 +1,7 @@
+"""Files and their formats, as in `tf.io`."""
+
+from feedline._missing import module_getattr as _module_getattr
+
+__all__: list[str] = []
+
+__getattr__ = _module_getattr(__name__)
