@@ -3,6 +3,7 @@ import struct
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -75,3 +76,13 @@ def write_records():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real files that others wrote, which is not part of the project."""
+    default = Path(__file__).parents[3] / "shared" / "data"
+    folder = Path(os.environ.get("FEEDLINE_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"no test data in {folder}: set FEEDLINE_TEST_DATA")
+    return folder
