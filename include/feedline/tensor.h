@@ -32,9 +32,11 @@ class FEEDLINE_API Bytes {
  public:
   Bytes() = default;
   explicit Bytes(std::string_view text);
+
   // Not part of the API: bytes that `owner` keeps alive and unchanged.
   Bytes(std::string_view text, detail::Ref<detail::RefCounted> owner)
       : view_(text), owner_(std::move(owner)) {}
+  const detail::RefCounted* owner() const { return owner_.get(); }
 
   std::string_view view() const { return view_; }
 

@@ -104,6 +104,19 @@ StagePtr deserialize_plan(const SerializedPlan& plan) {
   return stages.back();
 }
 
+StagePtr with_inputs(const Stage& stage, std::vector<StagePtr> inputs) {
+  PlanWriter out;
+  stage.write(out);
+  const std::string arguments = out.take();
+  PlanReader in(arguments, out.user_code);
+  in.inputs = std::move(inputs);
+  StagePtr copy = loaders().at(stage.kind())(in);
+  if (const Randomness* randomness = stage.randomness()) {
+    copy->randomness()->restore(randomness->seeds(), randomness->next_epoch());
+  }
+  return copy;
+}
+
 std::vector<StageSignature> signature_of(const Stage& root) {
   std::vector<StageSignature> signature;
   for_each_stage(root, [&](const Stage& stage) {

@@ -59,6 +59,9 @@ struct SerializedPlan {
 SerializedPlan serialize_plan(const StagePtr& root);
 StagePtr deserialize_plan(const SerializedPlan& plan);
 
+// The same stage, with the same seeds, over other inputs. It must not be inside a function.
+StagePtr with_inputs(const Stage& stage, std::vector<StagePtr> inputs);
+
 // What a state records of one stage, to recognise its pipeline.
 struct StageSignature {
   std::string call;  // "shuffle(100, seed=1)".

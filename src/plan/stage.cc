@@ -64,6 +64,7 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
     traits_.owes_io = traits_.owes_io || theirs.owes_io;
     traits_.has_user_code = traits_.has_user_code || theirs.has_user_code;
     traits_.has_ordered_code = traits_.has_ordered_code || theirs.has_ordered_code;
+    traits_.has_files = traits_.has_files || theirs.has_files;
     traits_.lookahead = std::min(traits_.lookahead, theirs.lookahead);
     traits_.prefetch = std::max(traits_.prefetch, theirs.prefetch);
     traits_.parallel_calls = std::max(traits_.parallel_calls, theirs.parallel_calls);

@@ -34,6 +34,8 @@ struct Traits {
   // It, or a stage above it, calls user code; and calls some in order.
   bool has_user_code = false;
   bool has_ordered_code = false;
+  // It, or a stage above it, reads record files.
+  bool has_files = false;
   // How many elements may be pulled before they are needed. User code with state limits it.
   int64_t lookahead = kUnlimited;
   // How many elements the user asked to have ready.
@@ -114,9 +116,6 @@ class Stage {
 
   // Whether its elements depend on which of its inputs fail.
   virtual bool observes_failures() const { return false; }
-
-  // For a source of records: the same elements, indexable. It may read all of its files.
-  virtual StagePtr indexed() const { return nullptr; }
 
   // The default walks an indexable stage through gather().
   virtual CursorPtr open(Node& node, const Context& context) const;
