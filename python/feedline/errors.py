@@ -35,6 +35,10 @@ class NotFoundError(OpError, FileNotFoundError):
     """A file that does not exist."""
 
 
+class AlreadyExistsError(OpError, FileExistsError):
+    """A file that would be replaced."""
+
+
 class PermissionDeniedError(OpError, PermissionError):
     """A file that may not be read."""
 
@@ -64,7 +68,7 @@ class UnimplementedError(OpError, NotImplementedError):
 
 
 class OutOfRangeError(OpError, IndexError):
-    """The end of the data, from `get_next()` only."""
+    """The end of the data, from `get_next()`, or a position past the end of a file."""
 
 
 class SlowPathWarning(UserWarning):
