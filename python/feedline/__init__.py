@@ -1,6 +1,19 @@
 """Feedline: fast input pipelines with TensorFlow's input API. Use `import feedline as tf`."""
 
-from feedline import _hooks, data, datasets, dtypes, errors, feed, image, io, math, nest, random
+from feedline import (
+    _hooks,
+    data,
+    datasets,
+    dtypes,
+    errors,
+    feed,
+    image,
+    io,
+    math,
+    nest,
+    random,
+    sparse,
+)
 from feedline._dtypes import (
     DType,
     as_dtype,
@@ -95,6 +108,7 @@ from feedline._ops.math import (
     subtract,
     truediv,
 )
+from feedline._sparse import SparseTensor, SparseTensorSpec
 from feedline._spec import TensorShape, TensorSpec
 from feedline._tensor import Tensor
 from feedline.errors import SlowPathWarning
@@ -106,6 +120,8 @@ _hooks.install()
 __all__ = [
     "DType",
     "SlowPathWarning",
+    "SparseTensor",
+    "SparseTensorSpec",
     "Tensor",
     "TensorShape",
     "TensorSpec",
@@ -190,6 +206,7 @@ __all__ = [
     "sign",
     "size",
     "slice",
+    "sparse",
     "sqrt",
     "square",
     "squeeze",

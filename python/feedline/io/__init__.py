@@ -1,8 +1,30 @@
 """Files and their formats, as in `tf.io`."""
 
 from feedline._missing import module_getattr as _module_getattr
+from feedline._ops.parsing import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    VarLenFeature,
+    decode_raw,
+    parse_example,
+    parse_single_example,
+    parse_single_sequence_example,
+    parse_tensor,
+    serialize_tensor,
+)
 from feedline.io import gfile
 
-__all__ = ["gfile"]
+__all__ = [
+    "FixedLenFeature",
+    "FixedLenSequenceFeature",
+    "VarLenFeature",
+    "decode_raw",
+    "gfile",
+    "parse_example",
+    "parse_single_example",
+    "parse_single_sequence_example",
+    "parse_tensor",
+    "serialize_tensor",
+]
 
 __getattr__ = _module_getattr(__name__)

@@ -31,7 +31,10 @@ Graph compose(std::span<const GraphPtr> functions) {
 
 void rewrite(Graph& graph, Rewriting rewriting) {
   if (rewriting == Rewriting::kOff) return;
-  if (rewriting == Rewriting::kFull) drop_unused(graph);
+  if (rewriting == Rewriting::kFull) {
+    drop_unused(graph);
+    narrow_parses(graph);
+  }
   for (GraphNode& node : graph.nodes) {
     for (auto& [name, attr] : node.attrs) {
       if (auto* nested = std::get_if<GraphPtr>(&attr)) {

@@ -16,6 +16,9 @@ void rewrite(Graph& graph, Rewriting rewriting);
 // Removes the nodes whose outputs nothing reads, unless they have effects.
 void drop_unused(Graph& graph);
 
+// Makes each parse of Examples skip the features that nothing reads. Run drop_unused() first.
+void narrow_parses(Graph& graph);
+
 // Replaces each tree of element-wise nodes with one node that runs them tile by tile.
 void fuse_elementwise(Graph& graph);
 
