@@ -1,6 +1,19 @@
 """Files and their formats, as in `tf.io`."""
 
 from feedline._missing import module_getattr as _module_getattr
+from feedline._ops.codecs import (
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    decode_webp,
+    encode_jpeg,
+    encode_png,
+    extract_jpeg_shape,
+    is_jpeg,
+)
 from feedline._ops.parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -18,8 +31,19 @@ __all__ = [
     "FixedLenFeature",
     "FixedLenSequenceFeature",
     "VarLenFeature",
+    "decode_and_crop_jpeg",
+    "decode_bmp",
+    "decode_gif",
+    "decode_image",
+    "decode_jpeg",
+    "decode_png",
     "decode_raw",
+    "decode_webp",
+    "encode_jpeg",
+    "encode_png",
+    "extract_jpeg_shape",
     "gfile",
+    "is_jpeg",
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",

@@ -40,9 +40,11 @@ std::vector<size_t> find_groups(const Graph& graph) {
   return groups;
 }
 
-GraphNode fuse(const Graph& graph, std::vector<GraphNode> members) {
+}  // namespace
+
+GraphNode fuse_nodes(const Graph& graph, std::string_view op, std::vector<GraphNode> members) {
   GraphNode fused;
-  fused.op = &find_op("chain");
+  fused.op = &find_op(op);
   fused.outputs = members.back().outputs;
   fused.first_segment = members.front().segment;
   fused.segment = members.back().segment;
@@ -68,8 +70,6 @@ GraphNode fuse(const Graph& graph, std::vector<GraphNode> members) {
   return fused;
 }
 
-}  // namespace
-
 void fuse_elementwise(Graph& graph) {
   const std::vector<size_t> groups = find_groups(graph);
   std::vector<std::vector<GraphNode>> members(groups.size());
@@ -78,7 +78,8 @@ void fuse_elementwise(Graph& graph) {
   graph.nodes.clear();
   for (std::vector<GraphNode>& group : members) {
     if (group.empty()) continue;
-    graph.nodes.push_back(group.size() == 1 ? std::move(group[0]) : fuse(graph, std::move(group)));
+    graph.nodes.push_back(group.size() == 1 ? std::move(group[0])
+                                            : fuse_nodes(graph, "chain", std::move(group)));
   }
 }
 
