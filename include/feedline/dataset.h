@@ -48,9 +48,11 @@ class FEEDLINE_API Dataset {
   static Dataset range(const Expr& stop) { return range(0, stop); }
   static Dataset range(const Expr& start, const Expr& stop, const Expr& step = 1);
   static Dataset counter(const Expr& start = 0, const Expr& step = 1);
-  // The records of plain TFRecord files, as string scalars.
+  // The records of files, as string scalars. Each may be plain, gzip or zlib.
   static Dataset tfrecord(const std::vector<std::string>& paths);
   static Dataset tfrecord(const Dataset& paths);
+  static Dataset fixed_length_records(const Dataset& paths, int64_t record_bytes,
+                                      int64_t header_bytes = 0, int64_t footer_bytes = 0);
   // The components of all the inputs, side by side. It has the first input's options.
   static Dataset zip(const std::vector<Dataset>& inputs);
 
@@ -66,13 +68,16 @@ class FEEDLINE_API Dataset {
 
   Dataset shuffle(int64_t buffer_size, std::optional<int64_t> seed = {},
                   bool reshuffle = true) const;
-  // A permutation of the whole input, which must be indexable, in constant memory.
+  // Gives record files a length and seeking, by building or loading their indexes now.
+  Dataset indexed() const;
+  // A permutation of the whole of indexed(), in constant memory.
   Dataset global_shuffle(std::optional<int64_t> seed = {}, bool reshuffle = true) const;
   Dataset repeat(const Expr& count = -1) const;
   Dataset take(const Expr& count) const;
   Dataset skip(const Expr& count) const;
   Dataset shard(int64_t num_shards, int64_t index) const;
   Dataset batch(int64_t batch_size, bool drop_remainder = false) const;
+  Dataset ignore_errors(bool log_warning = false) const;
   Dataset unbatch() const;
   Dataset concatenate(const Dataset& other) const;
   // Puts an int64 before each element's components.

@@ -20,6 +20,7 @@ namespace feedline::python {
 
 void bind_values(nb::module_& module);
 void bind_stages(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_iterator(nb::module_& module);
 
 // A TensorSpec as Python passes it: a dtype's number, and dimensions with -1 for unknown ones.
@@ -28,6 +29,9 @@ using PlainSpec = std::pair<int, std::optional<std::vector<int64_t>>>;
 PlainSpec to_plain(const TensorSpec& spec);
 std::vector<PlainSpec> to_plain(const ElementSpec& spec);
 ElementSpec from_plain(const std::vector<PlainSpec>& spec);
+
+// An argument of None is left out.
+Attrs to_attrs(const nb::kwargs& arguments);
 
 // What Python calls a Stage.
 struct Plan {

@@ -53,6 +53,11 @@ nb::object to_python_text(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
+void check_signals() {
+  const WithGilAgain gil;
+  if (guarded(PyErr_CheckSignals) < 0) throw PythonError::fetch();
+}
+
 void install_error_handling() {
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) {

@@ -33,6 +33,9 @@ nb::object call_python(nb::handle function, const Arguments&... arguments) {
       [&] { return PyObject_Vectorcall(function.ptr(), list.data(), list.size(), nullptr); }));
 }
 
+// For a wait that has released the GIL: throws what a signal handler raises.
+void check_signals();
+
 // Bytes that are not UTF-8, as in some paths, are escaped.
 nb::object to_python_text(std::string_view text);
 

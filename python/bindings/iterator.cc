@@ -8,11 +8,6 @@
 namespace feedline::python {
 namespace {
 
-void check_signals() {
-  const WithGilAgain gil;
-  if (guarded(PyErr_CheckSignals) < 0) throw PythonError::fetch();
-}
-
 // Whatever may wait for an engine thread releases the GIL, since that thread may need it.
 class PythonIterator {
  public:

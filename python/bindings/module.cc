@@ -36,6 +36,7 @@ NB_MODULE(_core, module) {
   install_error_handling();
   bind_values(module);
   bind_stages(module);
+  bind_files(module);
   bind_iterator(module);
 
   module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,

@@ -73,7 +73,7 @@ void bind_stages(nb::module_& module) {
            [](const Plan& self, const Plan& other) {
              return Plan{stages::concatenate(self.stage, other.stage)};
            })
-      .def("tfrecord", method(stages::tfrecord))
+      .def("ignore_errors", method(stages::ignore_errors))
       .def("map", method(stages::map), required, optional)
       .def("filter", method(stages::filter))
       .def("flat_map", method(stages::flat_map))

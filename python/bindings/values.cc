@@ -23,26 +23,6 @@ Values with_private_constants(Values values) {
   return values;
 }
 
-Attrs to_attrs(const nb::kwargs& arguments) {
-  Attrs attrs;
-  for (const auto [key, value] : arguments) {
-    if (value.is_none()) continue;
-    const auto name = nb::cast<std::string>(key);
-    int64_t number = 0;
-    std::vector<int64_t> numbers;
-    if (nb::isinstance<nb::str>(value)) {
-      attrs[name] = nb::cast<std::string>(value);
-    } else if (nb::try_cast(value, number)) {
-      attrs[name] = name == "dtype" ? Attr(dtype_from_number(number)) : Attr(number);
-    } else if (nb::try_cast(value, numbers)) {
-      attrs[name] = std::move(numbers);
-    } else {
-      fail(Code::kWrongType, "{} cannot be {}", name, nb::repr(value).c_str());
-    }
-  }
-  return attrs;
-}
-
 Values apply(std::string_view name, Values inputs, const nb::kwargs& arguments) {
   constexpr size_t kWorthReleasingGil = size_t{256} << 10;
   Attrs attrs = in_context(name, [&] { return to_attrs(arguments); });
@@ -77,6 +57,26 @@ nb::object export_bfloat16(const Value& value) {
 }
 
 }  // namespace
+
+Attrs to_attrs(const nb::kwargs& arguments) {
+  Attrs attrs;
+  for (const auto [key, value] : arguments) {
+    if (value.is_none()) continue;
+    const auto name = nb::cast<std::string>(key);
+    int64_t number = 0;
+    std::vector<int64_t> numbers;
+    if (nb::isinstance<nb::str>(value)) {
+      attrs[name] = nb::cast<std::string>(value);
+    } else if (nb::try_cast(value, number)) {
+      attrs[name] = name == "dtype" ? Attr(dtype_from_number(number)) : Attr(number);
+    } else if (nb::try_cast(value, numbers)) {
+      attrs[name] = std::move(numbers);
+    } else {
+      fail(Code::kWrongType, "{} cannot be {}", name, nb::repr(value).c_str());
+    }
+  }
+  return attrs;
+}
 
 void bind_values(nb::module_& module) {
   nb::class_<Value>(module, "Value")

@@ -137,6 +137,18 @@ class Dataset(metaclass=_DatasetType):
         return Dataset._make(_core.Plan.counter(*counts, _dtypes.as_dtype(dtype)._number), ...)
 
     @staticmethod
+    def list_files(
+        file_pattern: Any,
+        shuffle: bool | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """The paths that match glob patterns now. By default they are shuffled."""
+        from feedline._listing import list_files
+
+        return list_files(file_pattern, shuffle, seed)
+
+    @staticmethod
     def zip(*args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
         """Elements nested as the datasets are, until the shortest ends."""
         if bool(args) == (datasets is not None):
@@ -227,10 +239,20 @@ class Dataset(metaclass=_DatasetType):
     ) -> "Dataset":
         """A new permutation of the whole input every epoch, in constant memory.
 
-        The input must be indexable: arrays or ranges, through stages that need no values.
+        The input must be arrays, ranges or record files, through stages that need no values.
+        Files are indexed now, as by `indexed`.
         """
         number = _convert.to_optional_int(seed, "global_shuffle: seed")
-        return self._then(self._plan.global_shuffle(number, bool(reshuffle_each_iteration)))
+        plan = _core.indexed(self._plan, "global_shuffle")
+        return self._then(plan.global_shuffle(number, bool(reshuffle_each_iteration)))
+
+    def indexed(self) -> "Dataset":
+        """The same elements, with a length and seeking.
+
+        The first call reads the record files through, and keeps an index of each in the user's
+        cache folder. Files that come in a random order are sorted.
+        """
+        return self._then(_core.indexed(self._plan, "indexed"))
 
     def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
         """`count` passes. With None or -1 it goes on until a pass is empty."""
@@ -274,6 +296,10 @@ class Dataset(metaclass=_DatasetType):
     ) -> "Dataset":
         size = _count(batch_size, "batch: batch_size")
         return self._then(self._plan.batch(size, bool(drop_remainder)))
+
+    def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
+        """Drops each element that fails, and counts it in the iterator's `stats()` as a fault."""
+        return self._then(self._plan.ignore_errors(bool(log_warning)))
 
     def unbatch(self, name: str | None = None) -> "Dataset":
         return self._then(self._plan.unbatch())

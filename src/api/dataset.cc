@@ -1,9 +1,11 @@
 #include "feedline/dataset.h"
 
 #include "api/access.h"
+#include "api/indexed.h"
 #include "api/lambdas.h"
 #include "plan/explain.h"
 #include "runtime/iteration.h"
+#include "stages/records.h"
 #include "stages/stages.h"
 
 namespace feedline {
@@ -61,7 +63,15 @@ Dataset Dataset::tfrecord(const std::vector<std::string>& paths) {
 }
 
 Dataset Dataset::tfrecord(const Dataset& paths) {
-  return paths.then(stages::tfrecord(paths.stage_));
+  return paths.then(stages::records(paths.stage_, "tfrecord"));
+}
+
+Dataset Dataset::fixed_length_records(const Dataset& paths, int64_t record_bytes,
+                                      int64_t header_bytes, int64_t footer_bytes) {
+  return paths.then(stages::records(paths.stage_, "fixed_length",
+                                    {{"record_bytes", record_bytes},
+                                     {"header_bytes", header_bytes},
+                                     {"footer_bytes", footer_bytes}}));
 }
 
 Dataset Dataset::zip(const std::vector<Dataset>& inputs) {
@@ -111,7 +121,16 @@ Dataset Dataset::shuffle(int64_t buffer_size, std::optional<int64_t> seed, bool 
 }
 
 Dataset Dataset::global_shuffle(std::optional<int64_t> seed, bool reshuffle) const {
-  return then(stages::global_shuffle(stage_, seed, reshuffle));
+  StagePtr input = in_context("global_shuffle", [&] { return feedline::indexed(stage_); });
+  return then(stages::global_shuffle(std::move(input), seed, reshuffle));
+}
+
+Dataset Dataset::indexed() const {
+  return then(in_context("indexed", [&] { return feedline::indexed(stage_); }));
+}
+
+Dataset Dataset::ignore_errors(bool log_warning) const {
+  return then(stages::ignore_errors(stage_, log_warning));
 }
 
 Dataset Dataset::repeat(const Expr& count) const {

@@ -8,11 +8,11 @@
 namespace feedline {
 namespace {
 
-void print_warning(const std::string& message) { fmt::print(stderr, "feedline: {}\n", message); }
-
 constinit std::atomic<WarningHandler> current_handler{print_warning};
 
 }  // namespace
+
+void print_warning(const std::string& message) { fmt::print(stderr, "feedline: {}\n", message); }
 
 void set_warning_handler(WarningHandler handler) { current_handler = handler; }
 

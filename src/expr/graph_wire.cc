@@ -32,16 +32,20 @@ class GraphWriter {
     out_.count(graph.nodes.size());
     for (const GraphNode& node : graph.nodes) {
       out_.string(node.op->name);
-      out_.count(node.attrs.size());
-      for (const auto& [name, attr] : node.attrs) {
-        out_.string(name);
-        out_.count(attr.index());
-        std::visit(*this, attr);
-      }
+      write(node.attrs);
       write_ids(node.inputs);
       for (const ValueId id : node.outputs) numbers[id] = next++;
     }
     write_ids(graph.outputs);
+  }
+
+  void write(const Attrs& attrs) {
+    out_.count(attrs.size());
+    for (const auto& [name, attr] : attrs) {
+      out_.string(name);
+      out_.count(attr.index());
+      std::visit(*this, attr);
+    }
   }
 
   void operator()(int64_t value) { out_.integer(value); }
@@ -74,10 +78,7 @@ class GraphReader {
     graph->nodes.resize(in_.length());
     for (GraphNode& node : graph->nodes) {
       node.op = &find_op(in_.string());
-      for (size_t left = in_.length(); left > 0; --left) {
-        const std::string name(in_.string());
-        node.attrs[name] = read_attr();
-      }
+      node.attrs = read_attrs();
       node.inputs = read_ids(*graph);
       for (ValueInfo& info : infer_outputs(*node.op, OpUse::of(*graph, node))) {
         info.constant = {};
@@ -87,6 +88,15 @@ class GraphReader {
     graph->outputs = read_ids(*graph);
     --depth_;
     return graph;
+  }
+
+  Attrs read_attrs() {
+    Attrs attrs;
+    for (size_t left = in_.length(); left > 0; --left) {
+      const std::string name(in_.string());
+      attrs[name] = read_attr();
+    }
+    return attrs;
   }
 
  private:
@@ -128,6 +138,14 @@ class GraphReader {
 void write_user_code(Writer& out, UserCodeTable& table, const UserCodePtr& code) {
   out.count(table.size());
   table.push_back(code);
+}
+
+void write_attrs(Writer& out, UserCodeTable& table, const Attrs& attrs) {
+  GraphWriter(out, table).write(attrs);
+}
+
+Attrs read_attrs(Reader& in, const UserCodeTable& table) {
+  return GraphReader(in, table).read_attrs();
 }
 
 void write_graph(Writer& out, UserCodeTable& table, const Graph& graph) {

@@ -20,6 +20,9 @@ std::shared_ptr<const T> read_user_code(Reader& in, const UserCodeTable& table) 
   return code;
 }
 
+void write_attrs(Writer& out, UserCodeTable& table, const Attrs& attrs);
+Attrs read_attrs(Reader& in, const UserCodeTable& table);
+
 void write_graph(Writer& out, UserCodeTable& table, const Graph& graph);
 
 // Infers every node again, so the result is as sound as a fresh trace.

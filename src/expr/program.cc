@@ -4,6 +4,7 @@
 
 #include "base/host_lock.h"
 #include "expr/rewrites/rewrites.h"
+#include "io/file.h"
 
 namespace feedline {
 namespace {
@@ -114,7 +115,10 @@ void Frame::run(const DrawKeys* keys, uint64_t draw, std::span<OpTiming> timings
       for (const ValueId id : program.dead_after_[position_]) own_[id].trim();
     }
   } catch (Error& error) {
-    if (!failed_node().op->has(Op::kUserCode)) error.prefix(name_of(failed_node()));
+    const GraphNode& node = failed_node();
+    if (node.op->has(Op::kUserCode)) throw;
+    if (!node.inputs.empty()) name_source_file(table_[node.inputs[0]]->value(), error);
+    error.prefix(name_of(node));
     throw;
   }
   for (size_t i = 0; i < outputs_.size(); ++i) {

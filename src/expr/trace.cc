@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/op.h"
+#include "io/file.h"
 
 namespace feedline {
 namespace {
@@ -25,7 +26,13 @@ std::vector<Value> run_now(const Op& op, const OpUse& use, size_t num_outputs) {
     (is_input ? node.inputs : node.outputs).push_back(static_cast<ValueId>(table.size()));
     table.push_back(&slot);
   }
-  in_context(op.name, [&] { op.prepare(use)(Call(table, node, nullptr, 0)); });
+  try {
+    op.prepare(use)(Call(table, node, nullptr, 0));
+  } catch (Error& error) {
+    if (!use.inputs.empty()) name_source_file(use.input(0).constant, error);
+    error.prefix(op.name);
+    throw;
+  }
   std::vector<Value> outputs;
   outputs.reserve(num_outputs);
   for (const ValueId id : node.outputs) outputs.emplace_back(slots[id].take());

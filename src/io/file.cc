@@ -5,21 +5,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
+#include "base/buffer.h"
 #include "base/fail.h"
 #include "base/system.h"
+#include "io/os_errors.h"
 
 namespace feedline {
 namespace {
-
-[[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
-  const int number = errno;
-  Code code = Code::kUnavailable;
-  if (number == ENOENT || number == ENOTDIR) code = Code::kNotFound;
-  if (number == EACCES || number == EPERM) code = Code::kPermissionDenied;
-  fail(code, "cannot {} '{}': {}", action, path, std::generic_category().message(number));
-}
 
 // Reads with pread, since a memory map turns a file that shrinks into a signal.
 class LocalFile final : public File {
@@ -27,7 +20,7 @@ class LocalFile final : public File {
   // O_NONBLOCK keeps a named pipe from hanging the open; regular files ignore it.
   explicit LocalFile(std::string path)
       : path_(std::move(path)),
-        descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+        descriptor_(open(c_path(path_), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (descriptor_ < 0) fail_with_errno("open", path_);
   }
   LocalFile(const LocalFile&) = delete;
@@ -64,24 +57,40 @@ class LocalFile final : public File {
   FileVersion version_;
 };
 
+struct FileContent final : RefCounted {
+  std::string path;
+  Ref<Buffer> buffer;
+};
+
 }  // namespace
 
 std::unique_ptr<File> open_file(const std::string& path) {
-  if (path.find('\0') != std::string::npos) invalid("a path cannot contain a NUL byte");
   auto file = std::make_unique<LocalFile>(path);
   file->inspect();
   return file;
 }
 
-std::string read_file(const std::string& path) {
+Bytes read_file_value(const std::string& path) {
   const auto file = open_file(path);
   const uint64_t size = file->version().size;
   if (size > memory_limit()) {
     fail(Code::kResourceExhausted, "'{}' has {} bytes, more than the memory limit", path, size);
   }
-  std::string content(size, '\0');
-  file->read(0, content);
-  return content;
+  auto content = make_ref<FileContent>();
+  content->path = path;
+  content->buffer = allocate_buffer(size, 1);
+  const std::span<char> chars = chars_of(*content->buffer);
+  file->read(0, chars);
+  return {{chars.data(), chars.size()}, std::move(content)};
+}
+
+std::string read_file(const std::string& path) { return std::string(read_file_value(path).view()); }
+
+void name_source_file(const Tensor& argument, Error& error) {
+  if (!argument || argument.dtype() != DType::kString || argument.size() != 1) return;
+  if (const auto* content = dynamic_cast<const FileContent*>(argument.data<Bytes>()->owner())) {
+    error.prefix(text("'{}'", content->path));
+  }
 }
 
 }  // namespace feedline

@@ -5,6 +5,9 @@
 #include <span>
 #include <string>
 
+#include "feedline/error.h"
+#include "feedline/tensor.h"
+
 namespace feedline {
 
 // Tells whether a file has changed between two looks at it.
@@ -30,5 +33,11 @@ class File {
 std::unique_ptr<File> open_file(const std::string& path);
 
 std::string read_file(const std::string& path);
+
+// The content as a string value that remembers its path.
+Bytes read_file_value(const std::string& path);
+
+// For an error that `argument` caused: if that is such a value, puts the path before the text.
+void name_source_file(const Tensor& argument, Error& error);
 
 }  // namespace feedline

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/limits.h"
 
 namespace feedline {
 namespace {
@@ -18,68 +19,84 @@ constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 constexpr size_t kFramingBytes = kHeaderBytes + kChecksumBytes;
 
 template <class T>
-T load_at(std::string_view bytes, size_t offset) {
+T load_framing(const char* bytes) {
   T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof value);
+  std::memcpy(&value, bytes, sizeof value);
   return value;
 }
 
 bool is_followed_by_its_checksum(std::string_view bytes) {
-  return masked_crc32c(bytes) == load_at<uint32_t>(bytes, bytes.size());
+  return masked_crc32c(bytes) == load_framing<uint32_t>(bytes.data() + bytes.size());
 }
+
+void append_with_checksum(std::string& out, std::string_view bytes) {
+  const uint32_t checksum = masked_crc32c(bytes);
+  out.append(bytes).append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+}
+
+class TFRecordReader final : public RecordReader {
+ public:
+  std::optional<Piece> next(Input& input) override {
+    const uint64_t size = framed_size(input);
+    if (size == 0) return std::nullopt;
+    const std::string_view framed = input.peek(size);
+    if (framed.size() < size) refuse_cut();
+    input.skip(size);
+    const std::string_view record = framed.substr(kHeaderBytes, size - kFramingBytes);
+    if (!is_followed_by_its_checksum(record)) fail(Code::kDataLoss, "its checksum does not match");
+    return Piece{record};
+  }
+
+ private:
+  [[noreturn]] static void refuse_cut() { fail(Code::kDataLoss, "the file ends inside it"); }
+
+  // 0 at the end.
+  static uint64_t framed_size(Input& input) {
+    const std::string_view header = input.peek(kHeaderBytes);
+    if (header.empty()) return 0;
+    if (header.size() < kHeaderBytes) refuse_cut();
+    if (!is_followed_by_its_checksum(header.substr(0, kLengthBytes))) {
+      fail(Code::kDataLoss, "the checksum of its length does not match{}",
+           input.offset() == 0 ? ", so this may not be a TFRecord file" : "");
+    }
+    const auto length = load_framing<uint64_t>(header.data());
+    require_within(Limit::kRecordBytes, length, "it");
+    const uint64_t size = length + kFramingBytes;
+    if (size > header.size() && size > input.size().value_or(UINT64_MAX) - input.offset()) {
+      refuse_cut();
+    }
+    return size;
+  }
+};
+
+class TFRecordFormat final : public RecordFormat {
+ public:
+  bool recognises(std::string_view head) const override {
+    return head.size() >= kHeaderBytes && is_followed_by_its_checksum(head.substr(0, kLengthBytes));
+  }
+  std::unique_ptr<RecordReader> open(Input& /*input*/) const override {
+    return std::make_unique<TFRecordReader>();
+  }
+};
 
 }  // namespace
 
+RecordFormatPtr tfrecord_format() { return std::make_shared<TFRecordFormat>(); }
+
+void append_tfrecord(std::string& out, std::string_view record) {
+  const uint64_t length = record.size();
+  append_with_checksum(out, {reinterpret_cast<const char*>(&length), sizeof length});
+  append_with_checksum(out, record);
+}
+
 uint32_t masked_crc32c(std::string_view bytes) {
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  const uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
-  return std::rotr(crc, 15) + 0xa282ead8U;
-}
-
-TFRecordReader::TFRecordReader(const std::string& path, RecordPosition start, size_t block_size)
-    : path_(path), file_(open_file(path)), position_(start), block_size_(block_size) {}
-
-std::string_view TFRecordReader::next() {
-  const std::string_view header = bytes_at_position(kHeaderBytes);
-  if (!is_followed_by_its_checksum(header.substr(0, kLengthBytes))) {
-    if (position_.offset == 0 && (header.starts_with("\x1f\x8b") || header[0] == '\x78')) {
-      refuse(Code::kDataLoss, "it is not a plain TFRecord file, and may be compressed");
-    }
-    refuse(Code::kDataLoss, "the checksum of its length does not match");
+  uint32_t crc = ~0U;
+  while (!bytes.empty()) {
+    const auto size = static_cast<int>(std::min<size_t>(bytes.size(), INT32_MAX));
+    crc = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), size, crc);
+    bytes.remove_prefix(size);
   }
-  const auto length = load_at<uint64_t>(header, 0);
-  if (length > kMaxRecordBytes) {
-    refuse(Code::kResourceExhausted,
-           text("its {} bytes are past the limit of {}", length, kMaxRecordBytes));
-  }
-  const uint64_t framed = length + kFramingBytes;
-  const std::string_view record = bytes_at_position(framed).substr(kHeaderBytes, length);
-  if (!is_followed_by_its_checksum(record)) refuse(Code::kDataLoss, "its checksum does not match");
-  unread_.remove_prefix(framed);
-  position_.offset += framed;
-  ++position_.record;
-  return record;
-}
-
-bool TFRecordReader::has_buffered_record() const {
-  return unread_.size() >= kFramingBytes &&
-         load_at<uint64_t>(unread_, 0) <= unread_.size() - kFramingBytes;
-}
-
-std::string_view TFRecordReader::bytes_at_position(uint64_t size) {
-  if (unread_.size() < size) {
-    const uint64_t left = version().size - std::min(version().size, position_.offset);
-    if (left < size) refuse(Code::kDataLoss, "the file ends inside it");
-    block_ = allocate_buffer(std::clamp<uint64_t>(block_size_, size, left));
-    const std::span block(reinterpret_cast<char*>(block_->data), block_->size);
-    file_->read(position_.offset, block);
-    unread_ = {block.data(), block.size()};
-  }
-  return unread_;
-}
-
-void TFRecordReader::refuse(Code code, std::string_view cause) const {
-  fail(code, "'{}', record {} at offset {}: {}", path_, position_.record, position_.offset, cause);
+  return std::rotr(~crc, 15) + 0xa282ead8U;
 }
 
 }  // namespace feedline

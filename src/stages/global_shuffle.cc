@@ -4,8 +4,9 @@
 namespace feedline::stages {
 namespace {
 
-// The kind of the earliest stage that keeps `stage` from being indexable.
+// The kind of a stage that keeps `stage` from being indexable.
 std::string_view first_unindexable(const Stage& stage) {
+  if (stage.role() == Stage::Role::kBarrier) return stage.kind();
   for (const StagePtr& input : stage.inputs()) {
     if (!input->traits().indexable) return first_unindexable(*input);
   }
@@ -18,12 +19,7 @@ class GlobalShuffleStage final : public Stage {
       : Stage("global_shuffle", Role::kOrder, {std::move(source)}),
         seed_(seed),
         reshuffle_(reshuffle) {
-    if (!traits_.indexable) {
-      invalid(
-          "it must be able to reach any element, which {} prevents; put it before that stage, "
-          "or use shuffle",
-          first_unindexable(input()));
-    }
+    require_indexable(input());
     if (!is_finite(cardinality_)) invalid("its input is endless; put it before repeat");
     make_random();
   }
@@ -57,6 +53,14 @@ const bool kGlobalShuffleStageRegistered = register_stage("global_shuffle", [](P
 });
 
 }  // namespace
+
+void require_indexable(const Stage& stage) {
+  if (stage.traits().indexable) return;
+  invalid(
+      "it must be able to reach any element, which {} prevents; put it before that stage, "
+      "or use shuffle",
+      first_unindexable(stage));
+}
 
 StagePtr global_shuffle(StagePtr input, std::optional<int64_t> seed, bool reshuffle) {
   return make_stage<GlobalShuffleStage>("global_shuffle", std::move(input), seed, reshuffle);

@@ -236,7 +236,9 @@ class InterleaveStage final : public Stage {
 
   CursorPtr open(Node& node, const Context& context) const override {
     const size_t length = cycle_length(context);
-    const int64_t calls = cycle_.parallel_calls.value_or(0);
+    // Reading files ahead is always safe, whereas user code runs ahead only when it is asked to.
+    const bool reads_ahead = input(1).traits().has_files && !traits_.has_user_code;
+    const int64_t calls = cycle_.parallel_calls.value_or(reads_ahead ? kDefaultCycleLength : 0);
     const auto parallel = std::min<size_t>(
         {calls == kAutotune ? length : static_cast<size_t>(calls), length, Context::kMaxStrands});
     return std::make_unique<InterleaveCursor>(node, context, *scope_,

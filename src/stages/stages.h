@@ -19,8 +19,6 @@ StagePtr from_tensors(std::span<const Value> components);
 StagePtr from_generator(GeneratorPtr generator, ElementSpec spec, std::span<const Value> arguments);
 StagePtr range(const Count& start, const Count& stop, const Count& step, DType dtype);
 StagePtr counter(const Count& start, const Count& step, DType dtype);
-// `paths` gives string scalars.
-StagePtr tfrecord(StagePtr paths);
 
 // With no `parallel_calls`, a function that calls user code is called in order on one thread.
 StagePtr map(StagePtr input, const TracedFunction& function, std::optional<int64_t> parallel_calls);
@@ -31,6 +29,8 @@ StagePtr filter(StagePtr input, const TracedFunction& predicate, bool ordered);
 StagePtr shuffle(StagePtr input, const Count& buffer_size, std::optional<int64_t> seed,
                  bool reshuffle);
 StagePtr global_shuffle(StagePtr input, std::optional<int64_t> seed, bool reshuffle);
+// Throws, naming the stage that is in the way, unless any position can be reached.
+void require_indexable(const Stage& stage);
 // For these three, a negative count means "without end".
 StagePtr repeat(StagePtr input, const Count& count);
 StagePtr take(StagePtr input, const Count& count);
@@ -38,6 +38,7 @@ StagePtr skip(StagePtr input, const Count& count);
 StagePtr shard(StagePtr input, const Count& num_shards, const Count& index);
 
 StagePtr batch(StagePtr input, const Count& batch_size, bool drop_remainder);
+StagePtr ignore_errors(StagePtr input, bool warn);
 StagePtr unbatch(StagePtr input);
 StagePtr zip(std::vector<StagePtr> inputs);
 StagePtr concatenate(const StagePtr& first, const StagePtr& second);

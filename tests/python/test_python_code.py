@@ -361,7 +361,8 @@ def test_parallel_calls_warn_once_of_python_draws():
 
 def test_a_pipeline_inside_a_pipeline_with_one_thread(scripts):
     code = """
-        inner = lambda n: sum(int(x) for x in Dataset.range(n).map(lambda x: x * 2).filter(lambda x: x > 0))
+        doubled = lambda n: Dataset.range(n).map(lambda x: x * 2).filter(lambda x: x > 0)
+        inner = lambda n: sum(int(x) for x in doubled(n))
         ds = Dataset.range(5).map(lambda n: tf.py_function(inner, [n], tf.int64), 2)
         print([int(x) for x in ds])
     """

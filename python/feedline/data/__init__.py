@@ -4,7 +4,7 @@ from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALIT
 from feedline._iterator import Iterator
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import Options
-from feedline._records import TFRecordDataset
+from feedline._records import FixedLengthRecordDataset, TFRecordDataset
 from feedline.data import experimental
 
 NumpyIterator = Iterator
@@ -14,6 +14,7 @@ __all__ = [
     "INFINITE_CARDINALITY",
     "UNKNOWN_CARDINALITY",
     "Dataset",
+    "FixedLengthRecordDataset",
     "Iterator",
     "NumpyIterator",
     "Options",

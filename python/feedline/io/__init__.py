@@ -14,6 +14,7 @@ from feedline._ops.codecs import (
     extract_jpeg_shape,
     is_jpeg,
 )
+from feedline._ops.files import read_file
 from feedline._ops.parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -25,11 +26,14 @@ from feedline._ops.parsing import (
     parse_tensor,
     serialize_tensor,
 )
+from feedline._record_writer import TFRecordOptions, TFRecordWriter
 from feedline.io import gfile
 
 __all__ = [
     "FixedLenFeature",
     "FixedLenSequenceFeature",
+    "TFRecordOptions",
+    "TFRecordWriter",
     "VarLenFeature",
     "decode_and_crop_jpeg",
     "decode_bmp",
@@ -48,6 +52,7 @@ __all__ = [
     "parse_single_example",
     "parse_single_sequence_example",
     "parse_tensor",
+    "read_file",
     "serialize_tensor",
 ]
 

@@ -1,0 +1,63 @@
+#include "io/output_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/system.h"
+#include "io/os_errors.h"
+
+namespace feedline {
+
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)),
+      descriptor_(open(c_path(path_), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_with_errno("create", path_);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_with_errno("write", path_);
+    bytes.remove_prefix(written);
+  }
+}
+
+void OutputFile::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno("write", path_);
+}
+
+void publish_file(const std::string& path, std::string_view content) {
+  std::error_code ignored;  // Creating the file reports it.
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  const std::string draft = text("{}.{:016x}.tmp", path, system_entropy());
+  try {
+    OutputFile file(draft);
+    file.write(content);
+    file.close();
+    if (rename(draft.c_str(), path.c_str()) != 0) fail_with_errno("replace", path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+std::string user_cache_folder() {
+  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), {"HOME", "/.cache"}}) {
+    const char* root = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+    if (root && *root != '\0') return text("{}{}/feedline", root, below);
+  }
+  return "";
+}
+
+}  // namespace feedline

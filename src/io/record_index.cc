@@ -1,0 +1,110 @@
+#include "io/record_index.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/wire.h"
+#include "io/output_file.h"
+
+namespace feedline {
+namespace {
+
+constexpr Format kIndexFormat{"FLIX", "record index", 1};
+
+// Archives and images often give all their files one time, so both ends are hashed too.
+uint64_t stamp_of(const File& file) {
+  const FileVersion version = file.version();
+  std::string end(std::min<uint64_t>(version.size, 4096), '\0');
+  Writer out;
+  out.count(version.size);
+  out.integer(version.modified_ns);
+  for (const uint64_t offset : {uint64_t{0}, version.size - end.size()}) {
+    file.read(offset, end);
+    out.string(end);
+  }
+  return hash_bytes(out.take());
+}
+
+std::string encode_index(const std::vector<RecordPosition>& records, uint64_t stamp) {
+  Writer out;
+  out.word(stamp);
+  out.count(records.size());
+  for (RecordPosition last; const RecordPosition& record : records) {
+    out.count(record.number - last.number);
+    out.count(record.offset - last.offset);
+    last = record;
+  }
+  return seal(kIndexFormat, out.take());
+}
+
+std::optional<std::vector<RecordPosition>> load_index(const std::string& path, uint64_t stamp) {
+  try {
+    const std::string sealed = read_file(path);
+    Reader in(unseal(kIndexFormat, sealed));
+    if (in.word() != stamp) return std::nullopt;
+    std::vector<RecordPosition> records(in.length());
+    for (RecordPosition last; RecordPosition & record : records) {
+      record = last = {last.number + in.index(INT64_MAX - last.number), last.offset + in.count()};
+    }
+    in.expect_end();
+    return records;
+  } catch (const Error&) {
+    return std::nullopt;  // It is absent, damaged or newer, and can be made again.
+  }
+}
+
+std::vector<RecordPosition> scan_records(RecordFile& file, const std::function<void()>& poll) {
+  constexpr uint64_t kBytesBetweenPolls = uint64_t{1} << 20;
+  std::vector<RecordPosition> records;
+  for (uint64_t polled_at = 0;;) {
+    const RecordPosition start = file.position();
+    if (start.offset - polled_at > kBytesBetweenPolls) {
+      poll();
+      polled_at = start.offset;
+    }
+    try {
+      const std::optional<Piece> piece = file.next();
+      if (!piece) return records;
+      if (!piece->is_record) continue;
+    } catch (const Error& error) {
+      // Any other fault may be gone next time, so it must not be stored.
+      if (error.code() != Code::kDataLoss && error.code() != Code::kInvalidArgument) throw;
+    }
+    records.push_back(start);
+  }
+}
+
+}  // namespace
+
+RecordIndex index_records(const std::string& path, const RecordReading& reading,
+                          std::string_view format_key, const std::function<void()>& poll) {
+  const std::shared_ptr<const File> file = open_file(path);
+  const uint64_t stamp = stamp_of(*file);
+  std::string stored;
+  if (const std::string folder = user_cache_folder(); !folder.empty()) {
+    const uint64_t key =
+        hash_bytes(std::filesystem::absolute(path).string(), hash_bytes(format_key));
+    stored = text("{}/indexes/{:016x}", folder, key);
+    if (auto records = load_index(stored, stamp)) return {file->version(), *std::move(records)};
+  }
+
+  RecordFile reader(path, file, reading, size_t{256} << 10);
+  if (!reader.is_seekable()) {
+    fail(Code::kFailedPrecondition,
+         "'{}' is compressed or transcoded, so it can only be read in order; use shuffle, or "
+         "store it plain",
+         path);
+  }
+  RecordIndex index{file->version(), scan_records(reader, poll)};
+  if (open_file(path)->version() != index.version) {
+    fail(Code::kDataLoss, "'{}' changed while it was indexed", path);
+  }
+  try {
+    if (!stored.empty()) publish_file(stored, encode_index(index.records, stamp));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it only saves time on the next run.
+  }
+  return index;
+}
+
+}  // namespace feedline

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/record_file.h"
+
+namespace feedline {
+
+// Where each record of a file starts. A fault in the content counts as one, as it does for a
+// reader.
+struct RecordIndex {
+  FileVersion version;
+  std::vector<RecordPosition> records;
+};
+
+// Loads the index from the user's cache folder, or else reads the file and tries to store it there.
+// `format_key` tells formats apart. `poll` is called now and then, and may throw.
+RecordIndex index_records(const std::string& path, const RecordReading& reading,
+                          std::string_view format_key, const std::function<void()>& poll);
+
+}  // namespace feedline

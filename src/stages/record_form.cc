@@ -1,0 +1,112 @@
+#include "stages/record_form.h"
+
+#include <cstring>
+
+#include "base/fail.h"
+
+namespace feedline::stages {
+namespace {
+
+// A record's place, and its bytes in the same allocation. The recipe's position is its number.
+class StoredRecord final : public Payload {
+ public:
+  static Ref<StoredRecord> with_bytes(Ref<SourceFile> file, uint64_t offset,
+                                      std::string_view bytes) {
+    void* memory = ::operator new(sizeof(StoredRecord) + bytes.size());
+    auto* record = ::new (memory) StoredRecord(std::move(file), offset, nullptr);
+    char* start = static_cast<char*>(memory) + sizeof(StoredRecord);
+    record->bytes = {start, bytes.copy(start, bytes.size())};
+    return Ref<StoredRecord>(record);
+  }
+
+  // `token` is Runtime::restore_token(), if a cursor may pass the recipe on as it is.
+  StoredRecord(Ref<SourceFile> source, uint64_t start, std::shared_ptr<const void> token)
+      : file(std::move(source)), offset(start), token_(std::move(token)) {}
+
+  // The sized operator would be told too small a size.
+  static void* operator new(size_t size) { return ::operator new(size); }
+  static void operator delete(void* memory) { ::operator delete(memory); }
+
+  static StoredRecord& of(const Recipe& recipe) {
+    return static_cast<StoredRecord&>(*recipe.payload);
+  }
+
+  bool has_bytes() const { return bytes.data() != nullptr; }
+
+  Ref<Payload> without_values() override { return make_ref<StoredRecord>(file, offset, nullptr); }
+
+  const Ref<SourceFile> file;
+  const uint64_t offset;
+  std::string_view bytes;
+
+ private:
+  std::shared_ptr<const void> token_;
+};
+
+class RecordEvaluator final : public Evaluator {
+ public:
+  explicit RecordEvaluator(const Node& node) : node_(node) {}
+
+  void compute(const Recipe& recipe, std::span<Slot> out) override {
+    StoredRecord& record = StoredRecord::of(recipe);
+    *out[0].allocate(DType::kString, Shape()).mutable_data<Bytes>() =
+        record.has_bytes() ? Bytes(record.bytes, share(record)) : fetch(record, recipe.position);
+  }
+
+  // After a shuffle the bytes are cold.
+  void prefetch(const Recipe& recipe) override {
+    constexpr size_t kLine = 64;
+    constexpr size_t kLines = 8;
+    const auto* start = reinterpret_cast<const char*>(recipe.payload.get());
+    for (size_t i = 0; i < kLines; ++i) __builtin_prefetch(start + (i * kLine));
+  }
+
+ private:
+  Bytes fetch(const StoredRecord& record, int64_t number) const {
+    const Counters::Busy busy(node_.counters());
+    try {
+      return record.file->fetch({number, record.offset}, node_.runtime().stop_token());
+    } catch (...) {
+      std::rethrow_exception(capture_error(node_.label()));
+    }
+  }
+
+  const Node& node_;
+};
+
+}  // namespace
+
+Recipe RecordForm::make(const Ref<SourceFile>& file, RecordPosition position,
+                        std::string_view bytes) const {
+  return {this, position.number, 0, StoredRecord::with_bytes(file, position.offset, bytes)};
+}
+
+std::unique_ptr<Evaluator> RecordForm::evaluator(Workspace& /*workspace*/) const {
+  return std::make_unique<RecordEvaluator>(node());
+}
+
+void RecordForm::write(const Recipe& recipe, RecipeWriter& out) const {
+  const StoredRecord& record = StoredRecord::of(recipe);
+  NodeForm::write(recipe, out);
+  const bool sends_bytes = out.sends_values() && record.has_bytes();
+  out.count((record.offset << 1) | (sends_bytes ? 1 : 0));
+  record.file->write(out);
+  if (sends_bytes) out.string(record.bytes);
+}
+
+Recipe RecordForm::read(RecipeReader& in) const {
+  const int64_t number = in.index();
+  const uint64_t tagged = in.count();
+  const RecordPosition position{number, tagged >> 1};
+  const Ref<SourceFile> file = SourceFile::read(in, reading_);
+  if ((tagged & 1) != 0) return make(file, position, in.string());
+  file->expect(position);
+  return {this, number, 0, make_ref<StoredRecord>(file, position.offset, in.restore_token())};
+}
+
+std::string RecordForm::origin(const Recipe& recipe) const {
+  const StoredRecord& record = StoredRecord::of(recipe);
+  return record.file->describe({recipe.position, record.offset});
+}
+
+}  // namespace feedline::stages

@@ -1,0 +1,226 @@
+#include "stages/records.h"
+
+#include "plan/held.h"
+#include "stages/barrier.h"
+#include "stages/record_form.h"
+
+namespace feedline::stages {
+namespace {
+
+// Where reading goes on.
+struct FilePlace {
+  std::string path;
+  Ref<SourceFile> file{};  // Null until the file is first opened.
+  RecordPosition position{};
+};
+
+// Reads the next block of records of a file.
+class ReadBlock final : public Job {
+ public:
+  // `reader` is that of the block before, or null.
+  ReadBlock(const RecordForm& form, const FilePlace& place, std::unique_ptr<RecordFile> open_reader)
+      : Job(Lane::kIo, form.node()),
+        start(place),
+        file(place.file),
+        reader(std::move(open_reader)),
+        form_(form) {}
+
+  // Where a reader would find record `index`, or whatever follows the last.
+  FilePlace place_of(size_t index) const {
+    return index == 0 ? start : FilePlace{start.path, file, ends[index - 1]};
+  }
+  FilePlace end() const {
+    return reader ? FilePlace{start.path, file, reader->position()} : place_of(ends.size());
+  }
+
+  const FilePlace start;
+  Ref<SourceFile> file;
+  std::unique_ptr<RecordFile> reader;
+  Recipes records;
+  std::vector<RecordPosition> ends;
+  size_t bytes = 0;
+  bool is_last = false;
+
+ private:
+  static constexpr size_t kBlockBytes = size_t{256} << 10;
+
+  void run(Workspace& /*workspace*/) override {
+    if (!is_wanted()) return;
+    const Counters::Busy busy(node().counters());
+    const Clock::time_point began = Clock::now();
+    try {
+      if (!reader) open();
+      read();
+    } catch (const Cancelled&) {
+      reader.reset();
+    } catch (...) {
+      add_fault({});
+      is_last = true;
+    }
+    if (is_last) reader.reset();
+    node().counters().nanos.add(Clock::now() - began);
+    node().counters().bytes.add(static_cast<int64_t>(bytes));
+  }
+
+  void open() {
+    if (!file) {
+      file = make_ref<SourceFile>(start.path, form_.reading(), open_file(start.path)->version());
+    }
+    reader = file->open(kBlockBytes, node().runtime().stop_token());
+    if (start.file) reader->move_to(start.position);
+  }
+
+  void read() {
+    const uint64_t first = reader->position().offset;
+    while (!is_last && records.size() < Cursor::kMaxPull &&
+           reader->position().offset - first < kBlockBytes) {
+      const RecordPosition position = reader->position();
+      try {
+        const std::optional<Piece> piece = reader->next();
+        is_last = !piece;
+        if (!piece || !piece->is_record) continue;
+        records.push_back(form_.make(file, position, piece->record));
+        ends.push_back(reader->position());
+        bytes += piece->record.size();
+      } catch (const Error&) {
+        add_fault(reader->position());
+        is_last = reader->is_broken();
+      }
+    }
+  }
+
+  void add_fault(RecordPosition after) {
+    records.push_back(hold({{}, capture_error(node().label())}));
+    ends.push_back(after);
+  }
+
+  const RecordForm& form_;
+};
+
+// One block is passed on while the next is read.
+class RecordsCursor final : public Cursor {
+ public:
+  RecordsCursor(const RecordForm& form, const Context& context)
+      : form_(form), paths_(open_forced(form.node(), context)) {}
+  RecordsCursor(const RecordsCursor&) = delete;
+  RecordsCursor& operator=(const RecordsCursor&) = delete;
+  ~RecordsCursor() override {
+    if (next_) next_->abandon();
+  }
+
+ private:
+  Flow advance(Recipes& out, size_t limit) override {
+    if (!current_ && !next_) return start_file(out);
+    if (!current_) {
+      submit();
+      if (!next_->is_done()) return Flow::kWait;
+      current_ = std::move(next_);
+      taken_ = 0;
+      if (!current_->is_last) {
+        const FilePlace end = current_->end();
+        plan_read(end, std::move(current_->reader));
+        submit();
+      }
+    }
+    Recipes& block = current_->records;
+    const auto taken = std::span(block).subspan(taken_, std::min(limit, block.size() - taken_));
+    out.insert(out.end(), std::move_iterator(taken.begin()), std::move_iterator(taken.end()));
+    taken_ += taken.size();
+    if (!taken.empty()) {
+      form_.node().runtime().count_loaded(current_->bytes / block.size() * taken.size());
+    }
+    if (taken_ == block.size()) current_.reset();
+    return Flow::kMore;
+  }
+
+  Flow start_file(Recipes& out) {
+    Recipes pulled;
+    const Flow flow = paths_->pull(pulled, 1);
+    if (pulled.empty()) return flow;
+    const Outcome& outcome = Held::of(pulled[0]).outcome();
+    if (outcome.error) {
+      out.push_back(hold(outcome));
+    } else {
+      plan_read({std::string(outcome.values[0].data<Bytes>()->view())}, nullptr);
+    }
+    return Flow::kMore;
+  }
+
+  void plan_read(const FilePlace& place, std::unique_ptr<RecordFile> reader) {
+    next_ = std::make_shared<ReadBlock>(form_, place, std::move(reader));
+    submitted_ = false;
+  }
+
+  void submit() {
+    if (!std::exchange(submitted_, true)) form_.node().runtime().executor().submit(next_);
+  }
+
+  void save_state(RecipeWriter& out) const override {
+    paths_->save(out);
+    out.flag(current_ || next_);
+    if (!current_ && !next_) return;
+    const FilePlace place = current_ ? current_->place_of(taken_) : next_->start;
+    out.flag(static_cast<bool>(place.file));
+    if (!place.file) {
+      out.string(place.path);
+      return;
+    }
+    place.file->write(out);
+    out.count(place.position.number);
+    out.count(place.position.offset);
+  }
+
+  void restore_state(RecipeReader& in) override {
+    paths_->restore(in);
+    if (!in.flag()) return;
+    if (in.flag()) {
+      const Ref<SourceFile> file = SourceFile::read(in, form_.reading());
+      plan_read({file->path(), file, {in.index(), in.count()}}, nullptr);
+    } else {
+      plan_read({std::string(in.string())}, nullptr);
+    }
+  }
+
+  const RecordForm& form_;
+  CursorPtr paths_;
+  std::shared_ptr<ReadBlock> current_;
+  size_t taken_ = 0;
+  std::shared_ptr<ReadBlock> next_;
+  bool submitted_ = false;
+};
+
+class RecordsStage final : public Stage, public ReadsShards {
+ public:
+  RecordsStage(StagePtr paths, const NamedFormat& format)
+      : Stage(format.name(), Role::kSource, {std::move(paths)}), format_(format) {
+    const ElementSpec strings = {{DType::kString, Shape()}};
+    if (spec_ != strings) {
+      fail(Code::kWrongType, "file names must be string scalars, got {}", describe(spec_));
+    }
+    cardinality_ = kUnknownCardinality;
+    traits_.settle();
+    traits_.has_files = true;
+  }
+
+  uint64_t content_hash() const override { return format_.hash(); }
+  ShardList shard_list() const override { return {inputs()[0], format_}; }
+
+  CursorPtr open(Node& node, const Context& context) const override {
+    return std::make_unique<RecordsCursor>(node.state<RecordForm>(format_.reading()), context);
+  }
+  Recipe read_recipe(Node& node, RecipeReader& in) const override {
+    return node.state<RecordForm>(format_.reading()).read(in);
+  }
+  void write(PlanWriter& out) const override { format_.write(out); }
+
+ private:
+  NamedFormat format_;
+};
+
+}  // namespace
+
+StagePtr records(StagePtr paths, const NamedFormat& format) {
+  return make_stage<RecordsStage>(format.name(), std::move(paths), format);
+}
+
+}  // namespace feedline::stages

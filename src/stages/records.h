@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stages/count.h"
+#include "stages/record_formats.h"
+
+// The stages that read files of records. A record is a string scalar.
+namespace feedline::stages {
+
+// The files that `paths` names, one after another.
+StagePtr records(StagePtr paths, const NamedFormat& format);
+inline StagePtr records(StagePtr paths, std::string_view format, Attrs attrs = {}) {
+  return records(std::move(paths), NamedFormat(format, std::move(attrs)));
+}
+
+// As Dataset::interleave takes them.
+struct ShardOrder {
+  int64_t cycle_length = 1;
+  int64_t block_length = INT64_MAX;
+};
+
+// The files in turn. An element of `shards` is a path, or a path, its first record and a count of
+// records. With a `length`, it is an error if the files hold fewer.
+StagePtr interleaved_records(StagePtr shards, const NamedFormat& format, const ShardOrder& order,
+                             std::optional<int64_t> length);
+
+// What indexing needs to know of the two stages above.
+struct ShardList {
+  StagePtr shards;
+  const NamedFormat& format;
+  ShardOrder order{};
+};
+
+class ReadsShards {
+ public:
+  virtual ~ReadsShards() = default;
+  virtual ShardList shard_list() const = 0;
+};
+
+// A part of a file.
+struct Shard {
+  std::string path;
+  int64_t first = 0;
+  int64_t count = -1;  // Negative for all.
+
+  friend auto operator<=>(const Shard&, const Shard&) = default;
+};
+
+// As interleaved_records(), but indexable. It builds or loads the files' indexes, and meanwhile
+// calls `poll`, which may throw.
+StagePtr indexed_records(std::vector<Shard> shards, const NamedFormat& format,
+                         const ShardOrder& order, const std::function<void()>& poll = {});
+
+}  // namespace feedline::stages

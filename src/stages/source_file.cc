@@ -1,0 +1,115 @@
+#include "stages/source_file.h"
+
+#include <atomic>
+
+#include "base/fail.h"
+#include "base/host_lock.h"
+
+namespace feedline::stages {
+
+class SourceFile::Version {
+ public:
+  static constexpr int64_t kNotSeen = INT64_MIN;
+
+  Version(std::string path, FileVersion version)
+      : path_(std::move(path)), size_(version.size), modified_ns_(version.modified_ns) {}
+
+  FileVersion get() const { return {size_, modified_ns_}; }
+
+  std::unique_ptr<File> open() {
+    std::unique_ptr<File> file = open_file(path_);
+    const FileVersion now = file->version();
+    int64_t first_seen = kNotSeen;
+    modified_ns_.compare_exchange_strong(first_seen, now.modified_ns);
+    if (now != get()) fail(Code::kDataLoss, "the file changed after reading began");
+    return file;
+  }
+
+ private:
+  const std::string path_;
+  const uint64_t size_;
+  std::atomic<int64_t> modified_ns_;
+};
+
+SourceFile::SourceFile(std::string path, RecordReading reading, FileVersion version)
+    : path_(std::move(path)),
+      reading_(std::move(reading)),
+      version_(std::make_shared<Version>(path_, version)) {}
+
+SourceFile::SourceFile(std::string path, RecordReading reading, uint64_t size)
+    : SourceFile(std::move(path), std::move(reading), FileVersion{size, Version::kNotSeen}) {}
+
+std::string SourceFile::describe(RecordPosition position) const {
+  return text("{} {} of '{}' at offset {}", reading_.format->unit(), position.number, path_,
+              position.offset);
+}
+
+std::unique_ptr<RecordFile> SourceFile::open(size_t block_size,
+                                             std::shared_ptr<const StopToken> stop) const {
+  class Reopening final : public File {
+   public:
+    Reopening(std::shared_ptr<Version> pinned, std::shared_ptr<const StopToken> token)
+        : pinned_(std::move(pinned)), token_(std::move(token)) {}
+
+    FileVersion version() const override { return pinned_->get(); }
+    void read(uint64_t offset, std::span<char> buffer) const override {
+      if (*token_) throw Cancelled();
+      pinned_->open()->read(offset, buffer);
+    }
+
+   private:
+    std::shared_ptr<Version> pinned_;
+    std::shared_ptr<const StopToken> token_;
+  };
+  return std::make_unique<RecordFile>(path_, std::make_shared<Reopening>(version_, std::move(stop)),
+                                      reading_, block_size);
+}
+
+void SourceFile::expect(RecordPosition position) {
+  const std::lock_guard lock(mutex_);
+  ++expected_.try_emplace(position.offset, position.number).first->second.uses;
+}
+
+Bytes SourceFile::fetch(RecordPosition position, const std::shared_ptr<const StopToken>& stop) {
+  constexpr size_t kBlockBytes = size_t{16} << 10;
+  host_lock::release();
+  const std::lock_guard lock(mutex_);
+  const auto wanted = expected_.try_emplace(position.offset, position.number, 1).first;
+  if (!wanted->second.record) {
+    const std::unique_ptr<RecordFile> file = open(kBlockBytes, stop);
+    try {
+      for (auto& [offset, each] : expected_) {
+        if (!each.record) each.record = read_record_at(*file, {each.number, offset});
+      }
+    } catch (const Error&) {
+      if (!wanted->second.record) throw;
+    }
+  }
+  Bytes record = *wanted->second.record;
+  if (--wanted->second.uses == 0) expected_.erase(wanted);
+  return record;
+}
+
+void SourceFile::write(RecipeWriter& out) const {
+  if (!out.begin_shared(*this)) return;
+  out.string(path_);
+  out.count(version_->get().size);
+}
+
+Ref<SourceFile> SourceFile::read(RecipeReader& in, const RecordReading& reading) {
+  return in.shared<SourceFile>([&] {
+    const std::string path(in.string());
+    return make_ref<SourceFile>(path, reading, in.count());
+  });
+}
+
+Bytes read_record_at(RecordFile& file, RecordPosition position) {
+  file.move_to(position);
+  const std::optional<Piece> piece = file.next();
+  if (!piece || !piece->is_record) {
+    fail(Code::kDataLoss, "there is no record at offset {}: the file has changed", position.offset);
+  }
+  return Bytes(piece->record);
+}
+
+}  // namespace feedline::stages
