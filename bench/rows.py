@@ -33,8 +33,13 @@ class Row:
 TARGETS = [
     Row("arrays", "workloads.arrays", SPEED, (TF, TUNED, TORCH), gain=8),
     Row("filtered", "workloads.filtered", SPEED, (TF, TUNED), gain=8),
-    # Its tuned form is the same as its plain one.
+    # This and `flowers` have a tuned form that is the same as the plain one.
     Row("generator", "workloads.generator", SPEED, (TF,), gain=30),
+    Row("png_records", "workloads.png_records", SPEED, (TF, TUNED), gain=6),
+    Row("token_records", "workloads.token_records", SPEED, (TF, TUNED), gain=4),
+    Row("cyclegan", "workloads.cyclegan", SPEED, (TF, TUNED), gain=8),
+    Row("flowers", "workloads.flowers", SPEED, (TF, TORCH), gain=1.3),
+    Row("imagenet", "workloads.imagenet", SPEED, (TF, TUNED, TORCH), gain=1.6),
     Row("iterator-arrays", "workloads.arrays", ITERATOR, (TF, TUNED, TORCH), gain=20),
     Row("iterator-range", "variants.range_of_ten", ITERATOR, (TF,), gain=20),
     Row("start-up", "workloads.arrays", START, (TF, TUNED, TORCH), gain=4),

@@ -5,7 +5,6 @@ dataset and its batch size. None of them has a tuned form.
 """
 
 import os
-import struct
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -76,25 +75,11 @@ def flat_map(tf: Any, tuned: bool) -> Pipeline:
     return ds.batch(32).prefetch(tf.data.AUTOTUNE), 32
 
 
-def _checksummed(data: bytes) -> bytes:
-    """`data`, and its masked CRC32C as in a TFRecord file."""
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    crc ^= 0xFFFFFFFF
-    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
-
-
 def records(tf: Any, tuned: bool) -> Pipeline:
     random = np.random.default_rng(0)
-    block = b"".join(
-        _checksummed(struct.pack("<Q", size)) + _checksummed(random.bytes(size))
-        for size in range(100, 900, 40)
-    )
     path = os.path.join(tempfile.gettempdir(), "records.tfrecord")
-    with open(path, "wb") as file:
-        file.write(block * 1000)
+    with tf.io.TFRecordWriter(path) as writer:
+        for size in [*range(100, 900, 40)] * 1000:
+            writer.write(random.bytes(size))
     ds = tf.data.TFRecordDataset(path).shuffle(2048).repeat()
     return ds.batch(32).prefetch(tf.data.AUTOTUNE), 32

@@ -26,29 +26,9 @@ uint64_t stamp_of(const File& file) {
   return hash_bytes(out.take());
 }
 
-std::string encode_index(const std::vector<RecordPosition>& records, uint64_t stamp) {
-  Writer out;
-  out.word(stamp);
-  out.count(records.size());
-  for (RecordPosition last; const RecordPosition& record : records) {
-    out.count(record.number - last.number);
-    out.count(record.offset - last.offset);
-    last = record;
-  }
-  return seal(kIndexFormat, out.take());
-}
-
 std::optional<std::vector<RecordPosition>> load_index(const std::string& path, uint64_t stamp) {
   try {
-    const std::string sealed = read_file(path);
-    Reader in(unseal(kIndexFormat, sealed));
-    if (in.word() != stamp) return std::nullopt;
-    std::vector<RecordPosition> records(in.length());
-    for (RecordPosition last; RecordPosition & record : records) {
-      record = last = {last.number + in.index(INT64_MAX - last.number), last.offset + in.count()};
-    }
-    in.expect_end();
-    return records;
+    return decode_index(read_file_value(path).view(), stamp);
   } catch (const Error&) {
     return std::nullopt;  // It is absent, damaged or newer, and can be made again.
   }
@@ -76,6 +56,30 @@ std::vector<RecordPosition> scan_records(RecordFile& file, const std::function<v
 }
 
 }  // namespace
+
+std::string encode_index(const std::vector<RecordPosition>& records, uint64_t stamp) {
+  Writer out;
+  out.word(stamp);
+  out.count(records.size());
+  for (RecordPosition last; const RecordPosition& record : records) {
+    out.count(record.number - last.number);
+    out.count(record.offset - last.offset);
+    last = record;
+  }
+  return seal(kIndexFormat, out.take());
+}
+
+std::optional<std::vector<RecordPosition>> decode_index(std::string_view sealed, uint64_t stamp) {
+  Reader in(unseal(kIndexFormat, sealed));
+  if (in.word() != stamp) return std::nullopt;
+  std::vector<RecordPosition> records(in.length());
+  for (RecordPosition last; RecordPosition & record : records) {
+    last = {last.number + in.index(INT64_MAX - last.number), last.offset + in.count()};
+    record = last;
+  }
+  in.expect_end();
+  return records;
+}
 
 RecordIndex index_records(const std::string& path, const RecordReading& reading,
                           std::string_view format_key, const std::function<void()>& poll) {

@@ -16,6 +16,10 @@ struct RecordIndex {
   std::vector<RecordPosition> records;
 };
 
+// The stored form. `stamp` stands for the file's content: with another, decoding gives nothing.
+std::string encode_index(const std::vector<RecordPosition>& records, uint64_t stamp);
+std::optional<std::vector<RecordPosition>> decode_index(std::string_view sealed, uint64_t stamp);
+
 // Loads the index from the user's cache folder, or else reads the file and tries to store it there.
 // `format_key` tells formats apart. `poll` is called now and then, and may throw.
 RecordIndex index_records(const std::string& path, const RecordReading& reading,

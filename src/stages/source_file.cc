@@ -40,7 +40,7 @@ SourceFile::SourceFile(std::string path, RecordReading reading, uint64_t size)
     : SourceFile(std::move(path), std::move(reading), FileVersion{size, Version::kNotSeen}) {}
 
 std::string SourceFile::describe(RecordPosition position) const {
-  return text("{} {} of '{}' at offset {}", reading_.format->unit(), position.number, path_,
+  return text("{} {} of '{}', offset {}", reading_.format->unit(), position.number, path_,
               position.offset);
 }
 

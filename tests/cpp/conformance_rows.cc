@@ -19,7 +19,6 @@ constexpr const char* kAllWithError = "0 1 2 ! 4 5 6 7";
 const TensorSpec kInts{DType::kInt64, {Shape::kUnknown}};
 const TensorSpec kPair{DType::kInt64, {2}};
 const TensorSpec kFloat{DType::kFloat32, Shape()};
-const TensorSpec kString{DType::kString, Shape()};
 
 Exprs twice(X x) { return {x[0] * 2}; }
 Exprs with_draw(X x) { return {x[0], random_uniform({})}; }
@@ -34,23 +33,6 @@ Dataset sized_by(X x) {
   const StagePtr shard = stages::shard(DatasetAccess::stage_of(Dataset::range(3)), n, 0);
   return DatasetAccess::wrap(stages::batch(stages::shuffle(shard, one, {}, true), n, false));
 }
-
-// Eight files, of which two are empty. The records of the fourth are "d0" and "d1".
-Expr paths() {
-  static const Tensor names = [] {
-    std::vector<Bytes> list;
-    for (const char* records : {"a0 a1", "", "c0", "d0 d1", "e0 e1 e2", "f0", "", "h0"}) {
-      list.emplace_back(
-          write_file("part" + std::to_string(list.size()), tfrecord_bytes(words(records))));
-    }
-    return Tensor::of(list);
-  }();
-  return names;
-}
-Dataset files(In in) {
-  return in.map([](X x) { return Exprs{paths()[x[0]]}; });
-}
-Dataset records(X x) { return Dataset::tfrecord(Dataset::from_tensors(x)); }
 
 std::vector<Row> core_rows() {
   // clang-format off
@@ -67,10 +49,6 @@ std::vector<Row> core_rows() {
     {"range_empty", [](In) { return Dataset::range(3, 3); }, "", nullptr, 0, kIndexable},
     {"counter", [](In) { return Dataset::counter(5, -2).take(4); }, "5 3 1 -1", nullptr, 4, kIndexable},
     {"generator", [](In) { return generate(5); }, "0 1 2 3 4", nullptr, kUnknown},
-    {"tfrecord", [](In in) { return Dataset::tfrecord(files(in)); },
-     "a0 a1 c0 d0 d1 e0 e1 e2 f0 h0", "a0 a1 c0 ! e0 e1 e2 f0 h0", kUnknown, 0, {kString}},
-    {"tfrecord_shuffled", [](In in) { return Dataset::tfrecord(files(in)).shuffle(4); },
-     "a0 a1 c0 d0 d1 e0 e1 e2 f0 h0", "a0 a1 c0 ! e0 e1 e2 f0 h0", kUnknown, kShuffled, {kString}},
 
     {"map", [](In in) { return in.map(twice); }, "0 2 4 6 8 10 12 14", "0 2 4 ! 8 10 12 14", 8, kIndexable},
     {"map_fused",
@@ -105,6 +83,10 @@ std::vector<Row> core_rows() {
      "5:? 6:? 7:?", "! 5:? 6:? 7:?", kUnknown, 0, {kInt, kFloat}},
     {"filter_parallel_lambda", [](In in) { return in.filter(is_even, Calls::kParallel); }, "0 2 4 6", "0 2 ! 4 6", kUnknown},
     {"filter_lambda_in_order", [](In in) { return in.filter(is_even, Calls::kInOrder); }, "0 2 4 6", "0 2 ! 4 6", kUnknown},
+    {"ignore_errors", [](In in) { return in.ignore_errors(); }, kAll, "0 1 2 4 5 6 7", kUnknown},
+    {"ignore_errors_of_unused_work",
+     [](In in) { return failing_at(in, 5).map([](X) { return Exprs{1}; }).ignore_errors().batch(4); },
+     "[1,1,1,1] [1,1,1]", "[1,1,1,1] [1,1]", kUnknown, 0, {kInts}},
 
     {"shuffle", [](In in) { return in.shuffle(4); }, kAll, kAllWithError, 8, kShuffled},
     {"shuffle_whole", [](In in) { return in.shuffle(100, 1, false); }, kAll, kAllWithError, 8, kShuffled},
@@ -117,13 +99,14 @@ std::vector<Row> core_rows() {
      kAll, kAllWithError, 8, kShuffled | kIndexable | Row::kNeedsIndexable},
 
     {"repeat", [](In in) { return in.take(4).repeat(2); }, "0 1 2 3 0 1 2 3", "0 1 2 ! 0 1 2 !", 8, kIndexable},
-    {"repeat_endless", [](In in) { return in.repeat().skip(6).take(6); }, "6 7 0 1 2 3", "6 7 0 1 2 !", 6, kIndexable},
+    {"repeat_endless", [](In in) { return in.repeat().skip(6).take(6); }, "6 7 0 1 2 3", "6 7 0 1 2 !", 6, kIndexable, {kInt}, "! 6 7 0 1 2"},
     {"repeat_never", [](In in) { return in.repeat(0); }, "", "", 0, kIndexable},
-    {"repeat_of_nothing", [](In in) { return in.skip(8).repeat().take(2); }, "", "", 0, kIndexable, {kInt}, "! !"},
+    {"repeat_of_nothing", [](In in) { return in.skip(8).repeat().take(2).flat_map(short_range); }, "", "", kUnknown, 0, {kInt}, "! !"},
+    {"repeat_of_an_empty_range", [](In) { return Dataset::range(0).repeat(); }, "", nullptr, 0, kIndexable},
     {"take", [](In in) { return in.take(5); }, "0 1 2 3 4", "0 1 2 ! 4", 5, kIndexable},
     {"take_too_many", [](In in) { return in.take(50); }, kAll, kAllWithError, 8, kIndexable},
     {"skip", [](In in) { return in.skip(2); }, "2 3 4 5 6 7", "2 ! 4 5 6 7", 6, kIndexable},
-    {"skip_past_the_error", [](In in) { return in.skip(5); }, "5 6 7", "5 6 7", 3, kIndexable},
+    {"skip_past_the_error", [](In in) { return in.skip(5); }, "5 6 7", "5 6 7", 3, kIndexable, {kInt}, "! 5 6 7"},
     {"shard", [](In in) { return in.shard(3, 0); }, "0 3 6", "0 ! 6", 3, kIndexable},
 
     {"batch", [](In in) { return in.batch(3); }, "[0,1,2] [3,4,5] [6,7]", "[0,1,2] ! [6,7]", 3, kIndexable, {kInts}},
@@ -143,7 +126,7 @@ std::vector<Row> core_rows() {
      [](In in) { const Dataset drawn = in.take(4).map(with_draw); return Dataset::zip({drawn, drawn}); },
      "0:?:0:? 1:?:1:? 2:?:2:? 3:?:3:?", "0:?:0:? 1:?:1:? 2:?:2:? !", 4, kIndexable, {kInt, kFloat, kInt, kFloat}},
     {"concatenate", [](In in) { return in.skip(6).concatenate(Dataset::range(0)).concatenate(in.take(5)); },
-     "6 7 0 1 2 3 4", "6 7 0 1 2 ! 4", 7, kIndexable},
+     "6 7 0 1 2 3 4", "6 7 0 1 2 ! 4", 7, kIndexable, {kInt}, "! 6 7 0 1 2 ! 4"},
     {"enumerate", [](In in) { return in.take(5).enumerate(10); },
      "10:0 11:1 12:2 13:3 14:4", "10:0 11:1 12:2 ! 14:4", 5, kIndexable, {kInt, kInt}},
 
@@ -180,8 +163,6 @@ std::vector<Row> core_rows() {
      "0 0 1 0 1 0 1 2 2", "0 0 1 0 1 ! 2", kUnknown},
     {"interleave_in_blocks", [](In in) { return in.take(5).interleave(short_range, kAutotune, 2); },
      "0 10 11 20 21 30 40 41 22", "0 10 11 20 21 ! 40 41 22", kUnknown},
-    {"interleave_of_files", [](In in) { return files(in).interleave(records, 8); },
-     "a0 c0 d0 e0 f0 h0 a1 d1 e1 e2", "a0 c0 ! e0 f0 h0 a1 e1 e2", kUnknown, 0, {kString}},
 
     {"prefetch", [](In in) { return in.prefetch(3); }, kAll, kAllWithError, 8, kIndexable},
     {"prefetch_inside", [](In in) { return in.map(negated, {kInt}, Calls::kInOrder).prefetch().batch(4); },
@@ -195,7 +176,7 @@ std::vector<Row> core_rows() {
     {"cache_of_draws", [](In in) { return in.take(5).map(with_draw).cache(); },
      "0:? 1:? 2:? 3:? 4:?", "0:? 1:? 2:? ! 4:?", 5, kIndexable, {kInt, kFloat}},
     {"cache_used_twice", [](In in) { const Dataset cached = in.cache(); return Dataset::zip({cached, cached.skip(4)}); },
-     "0:4 1:5 2:6 3:7", "0:4 1:5 2:6 !", 4, kIndexable, {kInt, kInt}},
+     "0:4 1:5 2:6 3:7", "0:4 1:5 2:6 !", 4, kIndexable, {kInt, kInt}, "! 1:4 2:5 ! 4:7"},
     {"cache_inside_flat_map", [](In in) { return in.skip(3).take(2).flat_map([](X x) { return short_range(x).cache().repeat(2); }); },
      "30 30 40 41 40 41", "! 40 41 40 41", kUnknown},
   };

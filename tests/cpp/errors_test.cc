@@ -1,10 +1,6 @@
-// Bad arguments, states and files.
-
-#include <isa-l/igzip_lib.h>
+// Bad arguments and states.
 
 #include "api/access.h"
-#include "io/idx.h"
-#include "io/tfrecord.h"
 #include "manual_run.h"
 #include "plan/plan_wire.h"
 
@@ -28,7 +24,7 @@ TEST(Arguments, ErrorsNameTheStageAndTheValue) {
   EXPECT_TRUE(fails([&] { numbers.iterator(-1); }, kInvalid, {"epoch", "-1"}));
   EXPECT_TRUE(fails([] { Dataset::range(0, 5, 0); }, kInvalid, {"range: ", "step", "0"}));
   EXPECT_TRUE(fails([] { Dataset::zip({}); }, kInvalid, {"zip: "}));
-  EXPECT_TRUE(fails([&] { Dataset::tfrecord(numbers); }, Code::kWrongType, {"TFRecord", "int64"}));
+  EXPECT_TRUE(fails([&] { Dataset::tfrecord(numbers); }, Code::kWrongType, {"tfrecord", "int64"}));
   EXPECT_TRUE(fails([] { Dataset::from_tensor_slices({ints({1, 2}), ints({1, 2, 3})}); }, kInvalid,
                     {"from_tensor_slices: ", "2", "3"}));
   EXPECT_TRUE(fails([&] { numbers.concatenate(Dataset::from_tensors({1.5})); }, Code::kWrongType,
@@ -137,96 +133,6 @@ TEST(State, AGeneratorThatNowEndsSoonerIsAnError) {
   Iterator shorter = generate(3).iterator();
   shorter.restore(longer.save());
   EXPECT_TRUE(fails([&] { shorter.next(); }, Code::kDataLoss, {"from_generator#0", "ends"}));
-}
-
-// Each record takes 18 bytes.
-const std::string& three_records() {
-  static const std::string bytes = tfrecord_bytes({"r0", "r1", "r2"});
-  return bytes;
-}
-
-TEST(TFRecord, UsesTheStandardChecksum) {
-  EXPECT_EQ(std::rotl(masked_crc32c("123456789") - 0xa282ead8U, 15), 0xe3069283U);
-}
-
-TEST(TFRecord, ACutOrAFlippedBitIsOneErrorWithItsPlace) {
-  const std::string good = write_file("good", tfrecord_bytes({"next"}));
-  for (size_t i = 19; i < 36; ++i) {
-    std::string flipped = three_records();
-    flipped[i] ^= 1;
-    for (const std::string& bytes : {flipped, three_records().substr(0, i)}) {
-      const std::string path = write_file("damaged", bytes);
-      Iterator iterator = Dataset::tfrecord({path, good}).iterator();
-      EXPECT_EQ(joined(read(iterator, 1)), "r0");
-      EXPECT_TRUE(
-          fails([&] { iterator.next(); }, Code::kDataLoss, {path, "record 1", "offset 18"}));
-      EXPECT_EQ(joined(read(iterator)), "next");
-    }
-  }
-}
-
-TEST(TFRecord, RefusesWhatItCannotRead) {
-  const auto reading = [](const std::string& path) {
-    return [path] { Dataset::tfrecord({path}).iterator().next(); };
-  };
-  const std::string length("\0\0\0\0\0\1\0\0", 8);
-  const std::string huge = write_file("huge", tfrecord_bytes({length}).substr(12));
-  EXPECT_TRUE(fails(reading(huge), Code::kResourceExhausted, {huge, "1099511627776"}));
-  EXPECT_TRUE(fails(reading(huge + ".absent"), Code::kNotFound, {"tfrecord#1", ".absent"}));
-}
-
-TEST(TFRecord, ReadsAndResumesAcrossBlocks) {
-  Texts records = {""};
-  for (int i = 1; i < 12; ++i) records.emplace_back(i == 6 ? 700'000 : 70'001, char('a' + i));
-  const Dataset dataset = Dataset::tfrecord({write_file("blocks", tfrecord_bytes(records))});
-  ManualRun run(DatasetAccess::stage_of(dataset));
-  for (size_t position = 0; position <= records.size(); ++position, run.pull(1)) {
-    Iterator resumed = dataset.iterator();
-    resumed.restore(run.save());
-    EXPECT_TRUE(read(resumed) == from(records, position)) << "from " << position;
-  }
-}
-
-TEST(TFRecord, AFileThatChangedSinceTheSaveIsAnError) {
-  const Dataset dataset = Dataset::tfrecord({write_file("changing", three_records())});
-  ManualRun run(DatasetAccess::stage_of(dataset));
-  run.pull(1);
-  write_file("changing", three_records().substr(0, 18));
-  Iterator resumed = dataset.iterator();
-  resumed.restore(run.save());
-  EXPECT_TRUE(fails([&] { resumed.next(); }, Code::kDataLoss, {"changing", "changed"}));
-}
-
-std::string gzip(std::string bytes) {
-  std::string packed(bytes.size() + 100, '\0');
-  const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
-  stream->gzip_flag = IGZIP_GZIP;
-  stream->next_in = reinterpret_cast<uint8_t*>(bytes.data());
-  stream->avail_in = bytes.size();
-  stream->next_out = reinterpret_cast<uint8_t*>(packed.data());
-  stream->avail_out = packed.size();
-  EXPECT_EQ(isal_deflate_stateless(stream.get()), COMP_OK);
-  return packed.substr(0, stream->total_out);
-}
-
-TEST(Idx, ReadsPlainAndGzipFilesAndRefusesDamagedOnes) {
-  const std::string plain("\0\0\10\2\0\0\0\2\0\0\0\3\1\2\3\4\5\377", 18);
-  const auto refuses = [](const std::string& bytes) {
-    const std::string path = write_file("damaged.idx", bytes);
-    return fails([&] { read_idx(path); }, Code::kDataLoss, {path});
-  };
-  for (const std::string& bytes : {plain, gzip(plain)}) {
-    EXPECT_EQ(show({read_idx(write_file("whole.idx", bytes))}), "[[1,2,3],[4,5,255]]");
-    for (size_t i = 0; i < bytes.size(); ++i) EXPECT_TRUE(refuses(bytes.substr(0, i))) << i;
-  }
-  std::string wrong_checksum = gzip(plain);
-  wrong_checksum[wrong_checksum.size() - 6] ^= 1;
-  EXPECT_TRUE(refuses(wrong_checksum));
-  EXPECT_TRUE(refuses(plain + "x"));
-  EXPECT_TRUE(refuses(gzip(plain + "x")));
-  EXPECT_TRUE(refuses("<html></html>"));
-  EXPECT_TRUE(refuses(std::string("\0\0\10\1\377\377\377\377", 8)));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "api/access.h"
 #include "io/file.h"
+#include "io/record_index.h"
 #include "manual_run.h"
 #include "plan/plan_wire.h"
 
@@ -130,10 +131,11 @@ class Fixtures : public testing::Test {
     const std::string stem = path(format + "-v" + std::to_string(bytes.at(4)));
     if (std::filesystem::exists(stem + ".bin")) return;
     std::ofstream binary(stem + ".bin", std::ios::binary);
+    EXPECT_TRUE((binary << bytes).flush()) << "cannot write " << stem;
+    if (gives.empty()) return;
     std::ofstream lines(stem + ".txt");
-    binary << bytes;
     for (const std::string& element : gives) lines << element << '\n';
-    EXPECT_TRUE(binary.flush() && lines.flush()) << "cannot write " << stem;
+    EXPECT_TRUE(lines.flush()) << "cannot write " << stem;
   }
 
  private:
@@ -165,6 +167,7 @@ TEST_F(Fixtures, DISABLED_WriteNewVersions) {
   const StagePtr& plan = DatasetAccess::stage_of(dataset);
   const Texts all = read(fixture_pipeline());
   write_if_new("plan", serialize_plan(plan).bytes, all);
+  write_if_new("index", encode_index({{1, 0}, {2, 18}, {5, 5'000'000'000}}, 42), {});
   ManualRun run(plan);
   run.pull(kReceived);
   run.run_ahead();

@@ -1,10 +1,15 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <filesystem>
+
+#include "support.h"
 
 int main(int argc, char** argv) {
   // Whatever the machine, Options::threads can then choose any width up to 8.
   setenv("FEEDLINE_THREADS", "8", 1);  // NOLINT(concurrency-mt-unsafe): no thread has started.
+  const std::filesystem::path scratch = feedline::test::write_file("cache", "");
+  setenv("XDG_CACHE_HOME", scratch.parent_path().c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -24,6 +24,13 @@ def _no_global_seed():
     tf.random.set_seed(None)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 class Scripts:
     """Runs Python code in a new process, after PREAMBLE."""
 

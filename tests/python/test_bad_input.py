@@ -55,7 +55,7 @@ def deep(stages):
         (lambda: Dataset.from_tensors(nested(100)), "from_tensors: .*64 deep"),
         (lambda: Dataset.from_generator(iter([])), "from_generator: .*list_iterator"),
         (lambda: Dataset.from_generator(list), "from_generator: .*output_signature"),
-        (lambda: tf.data.TFRecordDataset([1]), "TFRecordDataset: .*int32"),
+        (lambda: tf.data.TFRecordDataset([1]), "tfrecord: .*int32"),
         (lambda: tf.zeros([1 << 20, 1 << 20, 64]), "fill: .*memory"),
         (lambda: deep(600), "skip: .*512"),
         (lambda: setattr(tf.data.Options(), "stall_timeout", -1), "stall_timeout.* -1"),
