@@ -21,6 +21,7 @@ namespace feedline::python {
 void bind_values(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_iterator(nb::module_& module);
 
 // A TensorSpec as Python passes it: a dtype's number, and dimensions with -1 for unknown ones.

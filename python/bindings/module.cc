@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_stages(module);
   bind_files(module);
+  bind_tables(module);
   bind_iterator(module);
 
   module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,

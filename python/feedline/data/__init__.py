@@ -5,6 +5,7 @@ from feedline._iterator import Iterator
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import Options
 from feedline._records import FixedLengthRecordDataset, TFRecordDataset
+from feedline._text import TextLineDataset
 from feedline.data import experimental
 
 NumpyIterator = Iterator
@@ -19,6 +20,7 @@ __all__ = [
     "NumpyIterator",
     "Options",
     "TFRecordDataset",
+    "TextLineDataset",
     "experimental",
 ]
 

@@ -2,9 +2,11 @@
 
 from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 from feedline._dataset import Dataset as _Dataset
+from feedline._make_csv import make_csv_dataset
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
 from feedline._tensor import Tensor as _Tensor
+from feedline._text import CsvDataset
 
 Counter = _Dataset.counter
 
@@ -14,7 +16,9 @@ __all__ = [
     "UNKNOWN_CARDINALITY",
     "AutoShardPolicy",
     "Counter",
+    "CsvDataset",
     "cardinality",
+    "make_csv_dataset",
 ]
 
 

@@ -14,6 +14,7 @@ from feedline._ops.codecs import (
     extract_jpeg_shape,
     is_jpeg,
 )
+from feedline._ops.csv import decode_csv
 from feedline._ops.files import read_file
 from feedline._ops.parsing import (
     FixedLenFeature,
@@ -37,6 +38,7 @@ __all__ = [
     "VarLenFeature",
     "decode_and_crop_jpeg",
     "decode_bmp",
+    "decode_csv",
     "decode_gif",
     "decode_image",
     "decode_jpeg",

@@ -1,0 +1,146 @@
+#include "io/text/dialect.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+namespace feedline {
+namespace {
+
+// Where the evidence is equal, the one that is least likely to be part of a cell wins.
+constexpr std::string_view kSeparators = "\t;,|";
+
+// Excel obeys a first line such as "sep=;".
+std::optional<char> declared_separator(std::string_view text) {
+  const std::optional<CsvRow> row = first_row(text, Dialect{.quoting = Quoting::kNone}, true);
+  std::string_view line = row ? row->text : "";
+  if (line.size() == 7 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, 5);
+  if (line.size() < 5 || !(line.starts_with("sep=") || line.starts_with("SEP=")))
+    return std::nullopt;
+  return is_blank(line.substr(5), {.separator = line[4]}) ? std::optional(line[4]) : std::nullopt;
+}
+
+// What the first rows of a sample look like when they are read in one dialect.
+struct Trial {
+  std::vector<size_t> widths;  // Of each row. 0 for one whose quotes are broken.
+  int64_t quoted = 0;          // Cells that are rightly quoted.
+  int64_t escaped = 0;         // Those of them that have doubled quotes.
+  int64_t flawed = 0;          // Cells that no writer of quotes would have written.
+  int64_t spanning = 0;        // Rows of several lines.
+
+  Trial(const Sample& sample, CsvLayout layout, Dialect dialect, size_t limit) {
+    layout.dialect = dialect;
+    SampleRows rows(sample, layout);
+    for (std::optional<SampleRow> row; widths.size() < limit && (row = rows.next());) {
+      // The sample may end inside a cell that the file goes on to close.
+      if (!row->is_unclosed || sample.is_whole) add(*row, dialect);
+      spanning += row->lines > 1 ? 1 : 0;
+    }
+  }
+
+  int64_t fitting() const {
+    return widths.empty() ? 0 : std::ranges::count(widths, usual_width(widths));
+  }
+  int64_t misfits() const { return std::ssize(widths) - fitting(); }
+
+ private:
+  void add(const CsvRow& row, Dialect dialect) {
+    size_t width = 0;
+    bool is_broken = false;
+    for (Cells cells(row.text, dialect); !cells.done(); ++width) {
+      const Cell cell = cells.next();
+      is_broken = is_broken || cell.is_broken();
+      if (cell.flaw != Cell::Flaw::kNone) {
+        ++flawed;
+      } else if (cell.is_quoted) {
+        ++quoted;
+        escaped += cell.has_doubled_quotes ? 1 : 0;
+      }
+    }
+    widths.push_back(is_broken ? 0 : width);
+  }
+};
+
+// A true separator is in every row from the header on, where a decimal comma misses the header. So
+// the score is the longest run of rows that have it, and then how many rows are equally wide.
+using SeparatorScore = std::pair<int64_t, int64_t>;
+
+SeparatorScore score_of(const Trial& trial) {
+  int64_t longest = 0;
+  int64_t run = 0;
+  for (const size_t width : trial.widths) {
+    run = width > 1 ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  if (longest == 0) return {};
+  // Otherwise it is one column, with this character in some of its cells.
+  const bool makes_table = trial.widths[0] > 1 ||
+                           (longest > 1 && 2 * longest > std::ssize(trial.widths)) ||
+                           (run > 2 && trial.fitting() >= run && usual_width(trial.widths) > 1);
+  return makes_table ? SeparatorScore(longest, trial.fitting()) : SeparatorScore();
+}
+
+char detect_separator(const Sample& sample, const CsvLayout& layout, const TableOptions& options) {
+  char best = ',';
+  SeparatorScore best_score;
+  for (const char separator : kSeparators) {
+    for (const Quoting quoting : {Quoting::kRelaxed, Quoting::kNone}) {
+      const bool quotes = quoting == Quoting::kRelaxed;
+      if (options.quotes ? *options.quotes != quotes : !quotes && !may_have_bare_quotes(separator))
+        continue;
+      const Trial trial(sample, layout, {separator, quoting}, kHeadRows);
+      const SeparatorScore score = score_of(trial);
+      if (score > best_score &&
+          (options.names.empty() || usual_width(trial.widths) >= options.names.size())) {
+        best = separator;
+        best_score = score;
+      }
+    }
+  }
+  return best;
+}
+
+// A writer either quotes every cell that has a quote, or knows nothing of quoting. So one flaw
+// shows the second kind, unless there is more evidence of the first.
+bool has_bare_quotes(const Sample& sample, const CsvLayout& layout) {
+  const char separator = layout.dialect.separator;
+  if (!may_have_bare_quotes(separator) || sample.text.find('"') == std::string::npos) return false;
+  const Trial top(sample, layout, {separator, Quoting::kRelaxed}, 1);
+  if (top.quoted > 0 && std::cmp_equal(top.quoted, top.widths[0])) return false;
+  const Trial quoted(sample, layout, {separator, Quoting::kRelaxed}, SIZE_MAX);
+  const Trial bare(sample, layout, {separator, Quoting::kNone}, SIZE_MAX);
+  if (bare.misfits() > quoted.misfits() && bare.fitting() <= quoted.fitting()) return false;
+  // A quote that opens in one line and closes in another would swallow whole rows.
+  const bool swallows = quoted.spanning > 0 && bare.fitting() > std::ssize(quoted.widths);
+  return quoted.flawed + (swallows ? quoted.spanning : 0) > quoted.escaped;
+}
+
+}  // namespace
+
+size_t usual_width(std::span<const size_t> widths) {
+  std::map<size_t, size_t> rows;
+  for (const size_t width : widths) ++rows[width];
+  // Counting cells lets a short table outweigh many notes above it. One row alone does not.
+  const auto weight = [](const auto& entry) {
+    const auto [width, count] = entry;
+    return std::tuple(count > 1 && width > 0, width * count);
+  };
+  return rows.empty() ? 0 : std::ranges::max_element(rows, {}, weight)->first;
+}
+
+CsvLayout detect_dialect(const Sample& sample, const TableOptions& options) {
+  const std::optional<char> declared = declared_separator(sample.text);
+  CsvLayout layout{
+      .encoding = sample.encoding,
+      .skip_lines = std::max<int64_t>(options.skip_lines.value_or(0), declared ? 1 : 0),
+      .skips_blanks = true,
+      .comment = options.comment};
+  const std::optional<char> given = options.separator ? options.separator : declared;
+  layout.dialect.separator = given ? *given : detect_separator(sample, layout, options);
+  const bool quotes = options.quotes ? *options.quotes : !has_bare_quotes(sample, layout);
+  layout.dialect.quoting = quotes ? Quoting::kRelaxed : Quoting::kNone;
+  return layout;
+}
+
+}  // namespace feedline
