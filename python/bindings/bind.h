@@ -23,6 +23,7 @@ void bind_stages(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_iterator(nb::module_& module);
+void bind_messages(nb::module_& module);
 
 // A TensorSpec as Python passes it: a dtype's number, and dimensions with -1 for unknown ones.
 using PlainSpec = std::pair<int, std::optional<std::vector<int64_t>>>;

@@ -39,6 +39,7 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_tables(module);
   bind_iterator(module);
+  bind_messages(module);
 
   module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,
                              nb::object annotate, nb::object warn) {

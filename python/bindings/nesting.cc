@@ -46,6 +46,11 @@ void Nesting::build(nb::handle model, size_t& next_index, int depth) {
     for (const nb::handle key : sorted) {
       children_[nb::cast<size_t>(places[key])].build(model[key], next_index, depth + 1);
     }
+  } else if (nb::hasattr(model, "_component_specs")) {
+    kind_ = Kind::kComposite;
+    type_ = SharedObject(nb::borrow(model));
+    children_.resize(nb::len(call_python(model.attr("_component_specs"))), Nesting());
+    for (Nesting& child : children_) child.index_ = next_index++;
   } else {
     index_ = next_index++;
   }
@@ -68,9 +73,15 @@ nb::object Nesting::pack_node(Element& components, bool as_numpy) const {
     }
     return type_.get() ? call_python(type_.get(), items) : nb::object(std::move(items));
   }
+  const bool is_composite = kind_ == Kind::kComposite;
   nb::object items = checked(PyTuple_New(std::ssize(children_)));
   for (size_t i = 0; i < children_.size(); ++i) {
-    PyTuple_SET_ITEM(items.ptr(), i, children_[i].pack_node(components, as_numpy).release().ptr());
+    nb::object item = children_[i].pack_node(components, as_numpy && !is_composite);
+    PyTuple_SET_ITEM(items.ptr(), i, item.release().ptr());
+  }
+  if (is_composite) {
+    const char* method = as_numpy ? "_numpy_from_components" : "_from_components";
+    return call_python(type_.get().attr(method), items);
   }
   if (!type_.get()) return items;
   return checked(guarded([&] { return PyObject_CallObject(type_.get().ptr(), items.ptr()); }));
@@ -91,6 +102,8 @@ void Nesting::flatten_node(nb::handle value, const ElementSpec& spec, Element& o
     }
   } else if (kind_ == Kind::kNone) {
     if (!value.is_none()) fail(Code::kWrongType, "expected None, got {}", type_of(value));
+  } else if (kind_ == Kind::kComposite) {
+    flatten_composite(value, spec, out);
   } else if (kind_ == Kind::kTuple) {
     if (!PyTuple_Check(value.ptr()) && !PyList_Check(value.ptr())) {
       fail(Code::kWrongType, "expected a tuple of {}, got {}", children_.size(), type_of(value));
@@ -118,6 +131,13 @@ void Nesting::flatten_node(nb::handle value, const ElementSpec& spec, Element& o
       invalid("expected {} keys, got {}", keys_.size(), repr_of(checked(PyDict_Keys(items.ptr()))));
     }
   }
+}
+
+void Nesting::flatten_composite(nb::handle value, const ElementSpec& spec, Element& out) const {
+  const nb::object parts = call_python(type_.get().attr("_components_of"), value);
+  if (nb::isinstance<nb::str>(parts))
+    fail(Code::kWrongType, "{}", nb::borrow<nb::str>(parts).c_str());
+  for (size_t i = 0; i < children_.size(); ++i) children_[i].flatten_node(parts[i], spec, out);
 }
 
 void Nesting::flatten_child(size_t i, nb::handle value, const ElementSpec& spec,

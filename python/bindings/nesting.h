@@ -14,7 +14,7 @@ namespace feedline::python {
 // Any thread may copy or destroy one; the rest needs the GIL.
 class Nesting {
  public:
-  // Anything else in `model` stands for a component.
+  // A CompositeSpec in `model` stands for several components, and anything else for one.
   explicit Nesting(nb::handle model);
 
   // Takes the components. They become NumPy's arrays and scalars, or else feedline.Tensors.
@@ -24,17 +24,18 @@ class Nesting {
   Element flatten(nb::handle value, const ElementSpec& spec) const;
 
  private:
-  enum class Kind : uint8_t { kComponent, kNone, kTuple, kDict };
+  enum class Kind : uint8_t { kComponent, kNone, kTuple, kDict, kComposite };
 
   Nesting() = default;
   void build(nb::handle model, size_t& next_index, int depth);
   nb::object pack_node(Element& components, bool as_numpy) const;
   void flatten_node(nb::handle value, const ElementSpec& spec, Element& out) const;
+  void flatten_composite(nb::handle value, const ElementSpec& spec, Element& out) const;
   void flatten_child(size_t i, nb::handle value, const ElementSpec& spec, Element& out) const;
 
   Kind kind_ = Kind::kComponent;
   size_t index_ = 0;                // Of a component.
-  SharedObject type_;               // Unless it is a plain tuple or dict.
+  SharedObject type_;               // Unless it is a plain tuple or dict. Or a CompositeSpec.
   std::vector<SharedObject> keys_;  // In the model's order, as `children_` are.
   std::vector<Nesting> children_;
 };

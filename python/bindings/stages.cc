@@ -23,6 +23,20 @@ auto method(StagePtr (*factory)(Input, Arguments...)) {
   };
 }
 
+Plan padded_batch(const Plan& input, const Count& size,
+                  const std::vector<PlainSpec::second_type>& dims,
+                  const std::vector<std::optional<Value>>& values, bool drop_remainder) {
+  std::vector<Shape> shapes;
+  shapes.reserve(dims.size());
+  in_context("padded_batch", [&] {
+    for (const auto& each : dims) shapes.push_back(each ? Shape(*each) : Shape::unknown());
+  });
+  Element padding;
+  for (const std::optional<Value>& each : values)
+    padding.push_back(each ? each->tensor() : Tensor());
+  return {stages::padded_batch(input.stage, size, shapes, padding, drop_remainder)};
+}
+
 void bind_sources(nb::class_<Plan>& plan) {
   plan.def_static("from_tensor_slices",
                   [](const Values& values) { return Plan{stages::from_tensor_slices(values)}; })
@@ -85,6 +99,7 @@ void bind_stages(nb::module_& module) {
       .def("skip", method(stages::skip))
       .def("shard", method(stages::shard))
       .def("batch", method(stages::batch))
+      .def("padded_batch", padded_batch)
       .def("unbatch", method(stages::unbatch))
       .def("enumerate", method(stages::enumerate))
       .def("prefetch", method(stages::prefetch))

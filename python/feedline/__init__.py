@@ -13,6 +13,7 @@ from feedline import (
     nest,
     random,
     sparse,
+    train,
 )
 from feedline._dtypes import (
     DType,
@@ -214,6 +215,7 @@ __all__ = [
     "string",
     "subtract",
     "tile",
+    "train",
     "transpose",
     "truediv",
     "uint8",

@@ -14,7 +14,7 @@ from feedline import _core, _dtypes, _tensor
 from feedline._dtypes import DType
 from feedline._functions import context
 from feedline._spec import TensorShape
-from feedline.errors import InvalidArgumentError, WrongTypeError
+from feedline.errors import InvalidArgumentError, OpError, WrongTypeError
 
 _SEQUENCES = (list, tuple, range, deque)
 
@@ -117,6 +117,8 @@ def _to_array(value: Any, leaf: Any, dtype: DType | None) -> NDArray[Any]:
         array = np.asarray(value, object if isinstance(leaf, (str, bytes)) else None)
         if array.dtype.kind == "O" and dtype is not None and dtype.is_numeric:
             array = np.asarray(array.tolist())
+    except OpError:  # From the value's own __array__.
+        raise
     except ValueError:
         raise InvalidArgumentError(
             f"cannot make a tensor of {reprlib.repr(value)}: its rows differ in length"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from feedline import _convert, _core, _dtypes, _spec
+from feedline import _batching, _convert, _core, _dtypes, _elements, _spec
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator
 from feedline._missing import refuse_arguments, refuse_name
@@ -32,12 +32,11 @@ def _require_dataset(stage: str, value: Any) -> "Dataset":
     return value
 
 
-def _from_nest(stage: str, make: Callable[[list[_core.Value]], _core.Plan], nest: Any) -> "Dataset":
+def _source_values(stage: str, nest: Any) -> list[_core.Value]:
     try:
-        values = [_convert.for_source(leaf) for leaf in ELEMENTS.flatten(nest)]
+        return [_convert.for_source(leaf) for leaf in _elements.components_of(nest)]
     except OpError as error:
         raise type(error)(f"{stage}: {error}") from None
-    return Dataset._make(make(values), ELEMENTS.map(lambda _: ..., nest))
 
 
 class _DatasetType(type):
@@ -53,7 +52,7 @@ class Dataset(metaclass=_DatasetType):
     """
 
     _plan: _core.Plan
-    _model: Any  # How the components nest. Each leaf is `...`.
+    _model: Any  # How the components nest: see _elements.py.
     _settings: dict[str, Any]  # The options that are set.
     _kept: tuple[Any, ...]  # The Python code of the plan, which refers to it only weakly.
 
@@ -81,12 +80,15 @@ class Dataset(metaclass=_DatasetType):
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
         """The rows of a nest of arrays. They are copied now, unless they are read-only."""
-        return _from_nest("from_tensor_slices", _core.Plan.from_tensor_slices, tensors)
+        values = _source_values("from_tensor_slices", ELEMENTS.map(_batching.box_rows, tensors))
+        rows = _core.Plan.from_tensor_slices(values)
+        return Dataset._make(*_batching.unbox_rows(rows, _elements.model_of(tensors)))
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> "Dataset":
         """One element."""
-        return _from_nest("from_tensors", _core.Plan.from_tensors, tensors)
+        plan = _core.Plan.from_tensors(_source_values("from_tensors", tensors))
+        return Dataset._make(plan, _elements.model_of(tensors))
 
     @staticmethod
     def from_generator(
@@ -106,9 +108,9 @@ class Dataset(metaclass=_DatasetType):
                 f"from_generator: expected a function that makes a generator, got {generator!r}"
             )
         specs = generators.output_specs(output_types, output_shapes, output_signature)
-        model = ELEMENTS.map(lambda _: ..., specs)
+        model = _elements.model_of(specs)
         arguments = [_convert.for_source(argument) for argument in (() if args is None else args)]
-        spec = [_spec.to_plain(leaf) for leaf in ELEMENTS.flatten(specs)]
+        spec = [_spec.to_plain(leaf) for leaf in _elements.components_of(specs)]
         signature = _core.Signature((...,) * len(arguments), True, model, spec)
         source = generators.Source(lambda key, values: generator(*values))
         description = f"Python generator {context.name_of(generator)}"
@@ -274,10 +276,10 @@ class Dataset(metaclass=_DatasetType):
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         other = _require_dataset("concatenate", dataset)
         try:
-            ELEMENTS.require_same(self._model, other._model)
+            model = _elements.common_model(self._model, other._model)
         except OpError as error:
             raise WrongTypeError(f"concatenate: {error}") from None
-        return Dataset._make(self._plan.concatenate(other._plan), self._model, [self, other])
+        return Dataset._make(self._plan.concatenate(other._plan), model, [self, other])
 
     def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
         return self._then(
@@ -295,14 +297,30 @@ class Dataset(metaclass=_DatasetType):
         name: str | None = None,
     ) -> "Dataset":
         size = _count(batch_size, "batch: batch_size")
-        return self._then(self._plan.batch(size, bool(drop_remainder)))
+        return self._then(*_batching.batch(self._plan, self._model, size, bool(drop_remainder)))
+
+    def padded_batch(
+        self,
+        batch_size: Any,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: Any = False,
+        name: str | None = None,
+    ) -> "Dataset":
+        """As `batch`, but first pads the end of each axis, by default with zeros.
+
+        A dimension of `padded_shapes` that is None or -1 is that of the batch's longest row.
+        """
+        size = _count(batch_size, "padded_batch: batch_size")
+        shapes, values = _batching.padding(self._plan, self._model, padded_shapes, padding_values)
+        return self._then(self._plan.padded_batch(size, shapes, values, bool(drop_remainder)))
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
         """Drops each element that fails, and counts it in the iterator's `stats()` as a fault."""
         return self._then(self._plan.ignore_errors(bool(log_warning)))
 
     def unbatch(self, name: str | None = None) -> "Dataset":
-        return self._then(self._plan.unbatch())
+        return self._then(*_batching.unbatch(self._plan, self._model))
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
         """Lets Python code above it run ahead by so many elements. Native stages do anyway."""
@@ -326,7 +344,7 @@ class Dataset(metaclass=_DatasetType):
 
     @property
     def element_spec(self) -> Any:
-        return ELEMENTS.pack(self._model, [_spec.from_plain(spec) for spec in self._plan.spec])
+        return _elements.spec_of(self._model, self._plan.spec)
 
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""

@@ -22,6 +22,11 @@ def _children(node: Any) -> Sequence[Any]:
     return [node[key] for key in _sorted_keys(node)] if isinstance(node, Mapping) else node
 
 
+def require_leaves(expected: int, leaves: Sequence[Any]) -> None:
+    if len(leaves) != expected:
+        raise InvalidArgumentError(f"the structure has {expected} leaves, not {len(leaves)}")
+
+
 class Rules:
     """In an element, a list is a tensor and None is nothing. Elsewhere: a nest and a leaf."""
 
@@ -41,9 +46,7 @@ class Rules:
         return [leaf for child in children for leaf in self.flatten(child, depth + 1)]
 
     def pack(self, model: Any, leaves: Sequence[Any]) -> Any:
-        expected = len(self.flatten(model))
-        if len(leaves) != expected:
-            raise InvalidArgumentError(f"the structure has {expected} leaves, not {len(leaves)}")
+        require_leaves(len(self.flatten(model)), leaves)
         return self._pack(model, iter(leaves))
 
     def map(self, function: Callable[[Any], Any], nest: Any) -> Any:
@@ -74,7 +77,7 @@ class Rules:
     def require_same(self, a: Any, b: Any, check_types: bool = True) -> None:
         if not self.is_nested(a) and not self.is_nested(b):
             return
-        problem = f"the structures differ: {self._sketch(a)} and {self._sketch(b)}"
+        problem = f"the structures differ: {self.sketch(a)} and {self.sketch(b)}"
         if self.is_nested(a) != self.is_nested(b) or (a is None) != (b is None):
             raise InvalidArgumentError(problem)
         if a is None:
@@ -91,7 +94,7 @@ class Rules:
         for child_a, child_b in zip(_children(a), _children(b), strict=True):
             self.require_same(child_a, child_b, check_types)
 
-    def _sketch(self, nest: Any) -> str:
+    def sketch(self, nest: Any) -> str:
         return repr(self.map(lambda _: ..., nest)).replace("Ellipsis", "_")
 
 

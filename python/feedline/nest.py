@@ -4,8 +4,10 @@ from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
+from feedline import _elements
 from feedline._missing import module_getattr as _module_getattr
 from feedline._structure import GENERAL as _GENERAL
+from feedline._structure import require_leaves as _require_leaves
 
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
 
@@ -15,12 +17,17 @@ def is_nested(seq: _Any) -> bool:
 
 
 def flatten(structure: _Any, expand_composites: bool = False) -> list[_Any]:
-    return _GENERAL.flatten(structure)
+    leaves = _GENERAL.flatten(structure)
+    return _elements.expand(leaves) if expand_composites else leaves
 
 
 def pack_sequence_as(
     structure: _Any, flat_sequence: _Sequence[_Any], expand_composites: bool = False
 ) -> _Any:
+    if expand_composites:
+        _require_leaves(len(flatten(structure, True)), flat_sequence)
+        rest = iter(flat_sequence)
+        return _GENERAL.map(lambda x: _elements.take_leaf(_elements.leaf_model(x), rest), structure)
     return _GENERAL.pack(structure, flat_sequence)
 
 
@@ -28,6 +35,9 @@ def assert_same_structure(
     nest1: _Any, nest2: _Any, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     _GENERAL.require_same(nest1, nest2, check_types)
+    if expand_composites:
+        for pair in zip(flatten(nest1), flatten(nest2), strict=True):
+            _elements.common_leaf(*map(_elements.leaf_model, pair))
 
 
 def map_structure(
@@ -40,9 +50,9 @@ def map_structure(
     if not structure:
         raise ValueError("map_structure needs at least one structure")
     for other in structure[1:]:
-        assert_same_structure(structure[0], other, check_types)
-    leaves = zip(*map(flatten, structure), strict=True)
-    return pack_sequence_as(structure[0], [func(*group) for group in leaves])
+        assert_same_structure(structure[0], other, check_types, expand_composites)
+    leaves = zip(*(flatten(each, expand_composites) for each in structure), strict=True)
+    return pack_sequence_as(structure[0], [func(*group) for group in leaves], expand_composites)
 
 
 __getattr__ = _module_getattr(__name__)

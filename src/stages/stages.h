@@ -39,6 +39,11 @@ StagePtr shard(StagePtr input, const Count& num_shards, const Count& index);
 
 StagePtr batch(StagePtr input, const Count& batch_size, bool drop_remainder);
 StagePtr ignore_errors(StagePtr input, bool warn);
+// Each list is empty, or has an entry for each component. A shape of unknown rank stands for the
+// component's own, and an empty Tensor for zero.
+StagePtr padded_batch(StagePtr input, const Count& batch_size,
+                      const std::vector<Shape>& padded_shapes, const Element& padding_values,
+                      bool drop_remainder);
 StagePtr unbatch(StagePtr input);
 StagePtr zip(std::vector<StagePtr> inputs);
 StagePtr concatenate(const StagePtr& first, const StagePtr& second);

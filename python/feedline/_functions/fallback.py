@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _convert
+from feedline import _convert, _elements
 from feedline._frames import user_stacklevel
 from feedline._functions import context
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._functions.freeze import freeze_bindings
 from feedline._spec import PlainSpec
-from feedline._structure import ELEMENTS, as_arguments
+from feedline._structure import as_arguments
 from feedline._tensor import Tensor
 from feedline.errors import SlowPathWarning
 
@@ -67,7 +67,7 @@ def sampling(kept: Iterable[Any]) -> Iterator[None]:
 
 def contents_of(arguments: tuple[Any, ...]) -> list[Any]:
     """Something that is equal for equal arguments."""
-    arrays = [np.asarray(leaf) for leaf in ELEMENTS.flatten(arguments)]
+    arrays = [np.asarray(leaf) for leaf in _elements.components_of(arguments)]
     return [(a.shape, a.tolist() if a.dtype == object else a.tobytes()) for a in arrays]
 
 
@@ -118,7 +118,9 @@ class PythonFunction(Sampled, ParallelDrawCheck):
             result = first_result(self, elements)
         if result is NO_SAMPLE:
             return result
-        return ELEMENTS.map(lambda leaf: Tensor(_convert.to_value(leaf)), normalized(result))
+        element = normalized(result)
+        tensors = [Tensor(_convert.to_value(leaf)) for leaf in _elements.components_of(element)]
+        return _elements.assemble(_elements.model_of(element), tensors)
 
 
 def first_result(function: Callable[..., Any], elements: Iterator[Any]) -> Any:

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from feedline._composite import CompositeSpec
 from feedline._functions.fallback import Sampled, contents_of
 from feedline._spec import TensorShape, TensorSpec
 from feedline._structure import ELEMENTS, lists_to_tuples
@@ -112,7 +113,7 @@ def output_specs(types: Any, shapes: Any, signature: Any) -> Any:
         return _paired(lists_to_tuples(types), shapes)
     specs = lists_to_tuples(signature)
     for spec in ELEMENTS.flatten(specs):
-        if not isinstance(spec, TensorSpec):
+        if not isinstance(spec, (TensorSpec, CompositeSpec)):
             raise WrongTypeError(
                 f"from_generator: output_signature needs TensorSpecs, got {spec!r}"
             )

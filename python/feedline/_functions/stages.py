@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from feedline import _convert, _core, _dataset, _dtypes
+from feedline import _convert, _core, _dataset, _dtypes, _elements
 from feedline._functions import context, fallback, tracing
 from feedline._functions.generators import Source
 from feedline._iterator import Iterator
 from feedline._spec import PlainSpec
-from feedline._structure import ELEMENTS, as_arguments
+from feedline._structure import as_arguments
 from feedline.errors import WrongTypeError
 
 _Function = TypeVar("_Function")
@@ -23,14 +23,10 @@ class Prepared(Generic[_Function]):
     kept: list[Any]
 
 
-def _model_of(element: Any) -> Any:
-    return ELEMENTS.map(lambda _: ..., element)
-
-
 def _finish_tensors(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
     element = fallback.normalized(result)
-    values = [_convert.to_value(leaf) for leaf in ELEMENTS.flatten(element)]
-    return recorder.finish(values), _model_of(element)
+    values = [_convert.to_value(leaf) for leaf in _elements.components_of(element)]
+    return recorder.finish(values), _elements.model_of(element)
 
 
 def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any:
@@ -73,11 +69,12 @@ def for_tensors(
     elif traced.result is not None:
         model, spec = traced.result[1], traced.result[0].spec
     elif (sample := _sample(dataset, python.sample_tensors)) is not fallback.NO_SAMPLE:
-        model = _model_of(sample)
-        spec = [(leaf._value.dtype, leaf._value.dims) for leaf in ELEMENTS.flatten(sample)]
+        model = _elements.model_of(sample)
+        spec = [(leaf._value.dtype, leaf._value.dims) for leaf in _elements.components_of(sample)]
     else:
         model, spec = dataset._model, dataset._plan.spec
-    return _calling(dataset, context.name_of(function), python, model, fallback.loosened(spec))
+    model, spec = _elements.loosened(model), fallback.loosened(spec)
+    return _calling(dataset, context.name_of(function), python, model, spec)
 
 
 def _require_dataset(result: Any) -> "_dataset.Dataset":
@@ -108,17 +105,21 @@ def for_datasets(
     sample = _sample(dataset, lambda elements: fallback.first_result(python.call, elements))
     inner = dataset if sample is fallback.NO_SAMPLE else _require_dataset(sample)
 
+    model = _elements.loosened(inner._model)
+    as_numpy = not _elements.has_composites(model)
+
     def start(key: int, arguments: tuple[Any, ...]) -> Iterator:
-        return Iterator(_require_dataset(python.call(*arguments)), as_numpy=True, epoch=key >> 1)
+        built = _require_dataset(python.call(*arguments))
+        return Iterator(built, as_numpy=as_numpy, epoch=key >> 1)
 
     source = Source(start, keyed=True)
     name = context.name_of(function)
     spec = fallback.loosened(inner._plan.spec)
-    signature = _core.Signature(as_arguments(dataset._model), False, inner._model, spec)
+    signature = _core.Signature(as_arguments(dataset._model), False, model, spec)
     recorder = _core.Trace.begin(name, dataset._plan.spec)
     try:
         description = f"Python function {name}"
         plan = _core.Plan.from_generator(source, description, signature, recorder.arguments())
-        return Prepared(_core.DatasetFunction.finish(recorder, plan), inner._model, [source])
+        return Prepared(_core.DatasetFunction.finish(recorder, plan), model, [source])
     finally:
         recorder.abandon()

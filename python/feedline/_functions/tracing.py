@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from feedline import _core
+from feedline import _core, _elements
 from feedline._functions import context
 from feedline._functions.draws import DrawWatch
 from feedline._spec import PlainSpec
-from feedline._structure import ELEMENTS, as_arguments
+from feedline._structure import as_arguments
 from feedline._tensor import Tensor
 from feedline.errors import OpError, WrongTypeError
 
@@ -43,7 +43,7 @@ def trace(
     recorder = _core.Trace.begin(context.name_of(function), spec)
     attempts.append(attempt)
     try:
-        element = ELEMENTS.pack(model, [Tensor(value) for value in recorder.arguments()])
+        element = _elements.assemble(model, map(Tensor, recorder.arguments()))
         with DrawWatch(function) as watch:
             returned = function(*as_arguments(element))
         result = finish(recorder, returned)

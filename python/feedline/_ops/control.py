@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from feedline import _convert, _core, _dtypes
+from feedline import _convert, _core, _dtypes, _elements
 from feedline._functions import context
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._spec import TensorSpec
@@ -29,18 +29,24 @@ def cond(
     if_false, other = _trace_branch(false_fn)
     try:
         GENERAL.require_same(model, other, check_types=False)
+        leaves = GENERAL.flatten(model), GENERAL.flatten(other)
+        common = list(map(_elements.common_leaf, *leaves))
     except OpError as error:
         raise type(error)(f"cond: {error}") from None
-    results = iter(_core.cond(predicate, if_true, if_false))
-    return GENERAL.map(lambda leaf: None if leaf is None else Tensor(next(results)), model)
+    results = map(Tensor, _core.cond(predicate, if_true, if_false))
+    return GENERAL.pack(
+        model, [None if x is None else _elements.take_leaf(x, results) for x in common]
+    )
 
 
 def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
+    """Also gives the model of its result, in which None stays None."""
     trace = _core.Trace.begin_branch()
     try:
         result = function()
         leaves = [leaf for leaf in GENERAL.flatten(result) if leaf is not None]
-        return trace.finish([_convert.to_value(leaf) for leaf in leaves]), result
+        model = GENERAL.map(lambda x: None if x is None else _elements.leaf_model(x), result)
+        return trace.finish([_convert.to_value(leaf) for leaf in _elements.expand(leaves)]), model
     finally:
         trace.abandon()
 

@@ -97,10 +97,11 @@ def _describe(key: Any, feature: Any, layouts: _Layouts) -> _Wanted:
 
 
 def _describe_all(op: str, features: Any, layouts: _Layouts) -> list[_Wanted]:
-    if features is not None and not isinstance(features, Mapping):
+    features = {} if features is None else features
+    if not isinstance(features, Mapping):
         raise WrongTypeError(f"{op}: the features must be a dict, got {features!r}")
     described = []
-    for key in sorted(features or (), key=str):
+    for key in sorted(features, key=str):
         try:
             described.append(_describe(key, features[key], layouts))
         except OpError as error:

@@ -65,9 +65,9 @@ Kernel prepare_decode_raw(const OpUse& use) {
   return [dtype = use.attrs.get<DType>("dtype"),
           big_endian = use.attrs.flag("big_endian")](const Call& call) {
     const std::span<const Bytes> strings = call.input(0).values<Bytes>();
-    const int64_t length =
-        call.num_inputs() > 1 ? fixed_length_of(IntList(call.input(1), "fixed_length")).value_or(0)
-                              : common_length(strings);
+    const int64_t length = call.num_inputs() > 1
+                               ? fixed_length_of(IntList(call.input(1), "fixed_length")).value_or(0)
+                               : common_length(strings);
     Tensor& out = call.output().allocate(dtype, raw_shape(call.input(0).shape(), length, dtype));
     const std::span bytes(out.mutable_data<char>(), out.byte_size());
     for (char* row = bytes.data(); const Bytes& string : strings) {

@@ -1,0 +1,112 @@
+"""What batch, unbatch and padded_batch need beyond their stages.
+
+The engine stacks and splits only tensors. So a composite value is put in a box, which is a string,
+by a native map before the stage, and taken out by one after it.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from feedline import _convert, _core, _dtypes, _elements
+from feedline._composite import Composite
+from feedline._spec import TensorShape
+from feedline._structure import ELEMENTS
+from feedline._tensor import Tensor
+from feedline.errors import OpError, WrongTypeError
+
+Planned = tuple[_core.Plan, Any]  # With its model.
+
+
+def _map_leaves(name: str, source: Planned, function: Callable[..., Any], *more: Any) -> Planned:
+    """Maps `function` over the leaves of each element, and of the nests in `more`."""
+    plan, model = source
+    recorder = _core.Trace.begin(name, plan.spec)
+    try:
+        element = _elements.assemble(model, map(Tensor, recorder.arguments()))
+        leaves = map(function, *map(ELEMENTS.flatten, (element, *more)))
+        result = ELEMENTS.pack(model, list(leaves))
+        traced = recorder.finish([leaf._value for leaf in _elements.components_of(result)])
+    finally:
+        recorder.abandon()
+    return plan.map(traced, None), _elements.model_of(result)
+
+
+def batch(plan: _core.Plan, model: Any, size: _core.Count, drop_remainder: bool) -> Planned:
+    if not _elements.has_composites(model):
+        return plan.batch(size, drop_remainder), model
+
+    def box(leaf: Any) -> Any:
+        return leaf._boxed() if isinstance(leaf, Composite) else leaf
+
+    def unbox(leaf: Tensor, row: Any) -> Any:
+        return leaf if row is ... else row._with_shape(leaf.shape + row.shape)._unboxed(leaf)
+
+    boxed, boxed_model = _map_leaves("box", (plan, model), box)
+    return _map_leaves("unbox", (boxed.batch(size, drop_remainder), boxed_model), unbox, model)
+
+
+def box_rows(leaf: Any) -> Any:
+    return leaf._boxed_rows() if isinstance(leaf, Composite) else leaf
+
+
+def unbox_rows(rows: _core.Plan, model: Any) -> Planned:
+    """`rows` gives the rows of elements like `model`, after box_rows()."""
+    if not _elements.has_composites(model):
+        return rows, model
+
+    def unbox(leaf: Tensor, whole: Any) -> Any:
+        return leaf if whole is ... else whole._with_shape(whole.shape[1:])._unboxed(leaf)
+
+    return _map_leaves("unbox", (rows, ELEMENTS.map(lambda _: ..., model)), unbox, model)
+
+
+def unbatch(plan: _core.Plan, model: Any) -> Planned:
+    if _elements.has_composites(model):
+        plan, _ = _map_leaves("box", (plan, model), box_rows)
+    return unbox_rows(plan.unbatch(), model)
+
+
+def _per_component(model: Any, given: Any, what: str) -> list[Any]:
+    """The parts of `given` that lie where the model has leaves. None stands for all below it."""
+    if given is None or not ELEMENTS.is_nested(model):
+        return [given] * len(ELEMENTS.flatten(model))
+    if isinstance(model, Mapping):
+        fits = isinstance(given, Mapping) and set(given) == set(model)
+        keys = sorted(model)
+    else:
+        keys = list(range(len(model or ())))
+        fits = isinstance(given, (tuple, list)) and len(given) == len(keys)
+    if not fits:
+        raise WrongTypeError(f"{what} must nest like {ELEMENTS.sketch(model)}, got {given!r}")
+    return [part for key in keys for part in _per_component(model[key], given[key], what)]
+
+
+def _padded_dims(shape: Any) -> list[int] | None:
+    if shape is None or (isinstance(shape, TensorShape) and shape.rank is None):
+        return None
+    dims = shape if hasattr(shape, "__len__") else [shape]
+    return [-1 if dim is None else _convert.to_int(dim, "a padded dimension") for dim in dims]
+
+
+def _padding_value(value: Any, dtype: int) -> _core.Value | None:
+    if value is None:
+        return None
+    return Tensor(_convert.to_value(value, _dtypes.by_number(dtype)))._concrete(
+        "pads with a tensor"
+    )
+
+
+def padding(
+    plan: _core.Plan, model: Any, shapes: Any, values: Any
+) -> tuple[list[list[int] | None], list[_core.Value | None]]:
+    """The arguments of padded_batch, for each component."""
+    try:
+        if _elements.has_composites(model):
+            raise WrongTypeError("it pads only tensors: use batch, or sparse.to_dense before it")
+        if not isinstance(values, (tuple, list, Mapping)):
+            values = ELEMENTS.map(lambda _: values, model)
+        dims = [_padded_dims(shape) for shape in _per_component(model, shapes, "padded_shapes")]
+        given = _per_component(model, values, "padding_values")
+        return dims, [_padding_value(x, spec[0]) for x, spec in zip(given, plan.spec, strict=True)]
+    except OpError as error:
+        raise type(error)(f"padded_batch: {error}") from None

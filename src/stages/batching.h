@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "base/host_lock.h"
+#include "plan/workspace.h"
+#include "stages/count.h"
+#include "stages/node_form.h"
+
+// What batch and padded_batch share: all but how rows become tensors.
+namespace feedline::stages {
+
+// Its recipes are the Parts that are its rows.
+class BatchingForm : public PartsForm {
+ public:
+  using PartsForm::PartsForm;
+
+  std::string origin(const Recipe& recipe) const override;
+};
+
+class BatchingEvaluator : public Evaluator {
+ public:
+  BatchingEvaluator(const NodeForm& form, Workspace& workspace)
+      : form_(form), workspace_(workspace) {}
+
+  void compute(const Recipe& recipe, std::span<Slot> out) final;
+  void flush() final;
+
+ protected:
+  virtual void assemble(const Recipes& rows, std::span<Slot> out) = 0;
+
+  Workspace& workspace() const { return workspace_; }
+
+  // Covers rows [done, total) with calls of `work(evaluator, first, count)`. Other threads may make
+  // some of them, each with its own evaluator of this form.
+  template <class Work>
+  void in_pieces(int64_t done, int64_t total, const Work& work) {
+    for (Clock::time_point start = host_lock::work_clock(); done < total;) {
+      workspace_.checkpoint();
+      const int64_t left = total - done;
+      const int64_t piece =
+          row_time_ == Nanos(0) ? 1 : std::max<int64_t>(kPieceTime / row_time_, 1);
+      if (left > piece && row_time_ * left > kWorthSharing) {
+        share(done, total, piece, work);
+        return;
+      }
+      const int64_t count = std::min(piece, left);
+      work(*this, done, count);
+      done += count;
+      const Clock::time_point end = host_lock::work_clock();
+      row_time_ = ((end - std::exchange(start, end)) / count) + Nanos(1);
+    }
+  }
+
+ private:
+  // Rows are computed in pieces of about this long, with a checkpoint between them.
+  static constexpr Nanos kPieceTime = std::chrono::microseconds(100);
+  // Other threads are invited to help with a batch that has this long to go.
+  static constexpr Nanos kWorthSharing = std::chrono::milliseconds(1);
+
+  template <class Work>
+  void share(int64_t done, int64_t total, int64_t piece, const Work& work) {
+    const auto do_piece = [&](Workspace& helper, int64_t index) {
+      const int64_t first = done + (index * piece);
+      const int64_t count = std::min(piece, total - first);
+      auto& local = static_cast<BatchingEvaluator&>(helper.evaluator(form_));
+      const Clock::time_point start = host_lock::work_clock();
+      work(local, first, count);
+      local.row_time_ = ((host_lock::work_clock() - start) / count) + Nanos(1);
+    };
+    const int64_t pieces = divide_rounding_up(total - done, piece);
+    workspace_.runtime().executor().spread(workspace_, form_.node(), pieces, do_piece);
+  }
+
+  const NodeForm& form_;
+  Workspace& workspace_;
+  Nanos row_time_{0};  // Zero until it is measured.
+  int64_t bytes_ = 0;
+};
+
+class BatchingStage : public Stage {
+ public:
+  std::string arguments() const override;
+  CursorPtr open(Node& node, const Context& context) const final;
+  void gather(Node& node, const Context& context, std::span<const int64_t> positions,
+              Recipes& out) const final;
+  Recipe read_recipe(Node& node, RecipeReader& in) const final;
+  // The size, and then the flag.
+  void write(PlanWriter& out) const override;
+
+ protected:
+  BatchingStage(std::string_view kind, StagePtr source, Count size, bool drop_remainder);
+
+  // The first dimension of each component. The spec starts as the input's with that added.
+  int64_t leading_dimension() const;
+
+  virtual const BatchingForm& form(Node& node) const = 0;
+
+ private:
+  Count size_;
+  bool drop_remainder_;
+};
+
+}  // namespace feedline::stages
