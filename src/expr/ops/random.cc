@@ -5,26 +5,11 @@
 #include "base/dtypes.h"
 #include "base/shapes.h"
 #include "expr/ops/arguments.h"
+#include "expr/ops/streams.h"
 #include "kernels/distributions.h"
 
 namespace feedline {
 namespace {
-
-class Streams {
- public:
-  explicit Streams(const Attrs& attrs)
-      : seed_(attrs.find_as<int64_t>("seed")),
-        ordinal_(attrs.find_as<int64_t>("ordinal").value_or(0)) {}
-
-  RandomStream operator()(const Call& call) const {
-    if (!call.keys()) return next_eager_stream(seed_);
-    return {call.keys()->for_op(seed_, ordinal_), call.draw()};
-  }
-
- private:
-  std::optional<int64_t> seed_;
-  int64_t ordinal_;
-};
 
 // Draws standard values, and then maps them to [minval, maxval) or to a mean and a deviation.
 class FloatDraws {
@@ -96,6 +81,7 @@ Op drawing(std::string_view name, bool normal) {
 
 const bool kRandomOpsRegistered = register_ops({
     drawing("random_uniform", /*normal=*/false),
+    stateless("stateless_random_uniform", drawing("random_uniform", /*normal=*/false)),
     drawing("random_normal", /*normal=*/true),
 });
 

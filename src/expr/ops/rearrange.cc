@@ -2,6 +2,7 @@
 
 #include "base/shapes.h"
 #include "expr/ops/arguments.h"
+#include "expr/picture_step.h"
 #include "kernels/copy.h"
 
 namespace feedline {
@@ -40,6 +41,15 @@ void transpose(const Call& call) {
   const Shape shape = transposed(in.shape(), perm, order);
   transpose_into(in, std::span(order).first(shape.rank()),
                  call.output().allocate(in.dtype(), shape));
+}
+
+PictureStep transpose_step(const OpUse& /*use*/) {
+  return [](imaging::Picture& picture, const Call& call) {
+    std::optional<IntList> perm;
+    if (call.num_inputs() > 1) perm.emplace(call.input(1), "perm");
+    AxisOrder order{};
+    picture.transpose(std::span(order).first(transposed(picture.shape(), perm, order).rank()));
+  };
 }
 
 Shape tiled(const Shape& in, const IntList& multiples) {
@@ -116,6 +126,25 @@ Kernel prepare_pad(const OpUse& use) {
     pad_into(in, corner, mode, call.input(2), call.output().allocate(in.dtype(), shape));
   };
 }
+
+// A picture lists the positions of a padded axis, so only a margin that is known to be modest folds.
+PictureStep pad_step(const OpUse& use) {
+  constexpr int64_t kWidestMargin = 4096;
+  const IntList margins(use.input(1), "paddings");
+  if (!use.input(1).constant || use.shape(2).rank() != 0) return {};
+  for (int i = 0; i < margins.size(); ++i) {
+    if (margins.at(i) > kWidestMargin) return {};
+  }
+  return [margins, mode = padding_mode(use.attrs)](imaging::Picture& picture, const Call& call) {
+    const int rank = padded(picture.shape(), call.input(1).shape(), margins, mode).rank();
+    for (int axis = 0; axis < rank; ++axis) {
+      picture.pad(axis, margins.at(2 * axis), margins.at((2 * axis) + 1), mode, call.input(2));
+    }
+  };
+}
+
+const bool kRearrangeStepsRegistered =
+    register_picture_steps({{"transpose", transpose_step}, {"pad", pad_step}});
 
 const bool kRearrangeOpsRegistered = register_ops({
     {.name = "transpose", .max_inputs = 2, .infer = infer_transpose, .prepare = always(transpose)},

@@ -4,6 +4,7 @@
 
 #include "base/shapes.h"
 #include "expr/ops/arguments.h"
+#include "expr/picture_step.h"
 
 namespace feedline {
 namespace {
@@ -99,6 +100,12 @@ auto ensure_shape_rule(const Attrs& attrs) {
   };
 }
 
+PictureStep ensure_shape_step(const OpUse& use) {
+  return [rule = ensure_shape_rule(use.attrs)](imaging::Picture& picture, const Call&) {
+    rule(picture.shape());
+  };
+}
+
 // Where only one dimension is unknown, the number of values decides it.
 Shape with_last_unknown_solved(Shape shape, int64_t size) {
   if (std::ranges::count(shape, Shape::kUnknown) != 1) return shape;
@@ -139,6 +146,8 @@ Shape reshaped(const Shape& in, const IntList& dims) {
   if (out.num_elements() != size) invalid("cannot reshape {} to {}", in, dims);
   return out;
 }
+
+const bool kShapeStepsRegistered = register_picture_steps({{"ensure_shape", ensure_shape_step}});
 
 const bool kShapeOpsRegistered = register_ops({
     measuring("shape", false, [](const Shape& in) { return in; }),

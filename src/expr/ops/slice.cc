@@ -5,6 +5,7 @@
 
 #include "base/shapes.h"
 #include "expr/ops/arguments.h"
+#include "expr/picture_step.h"
 #include "kernels/copy.h"
 
 namespace feedline {
@@ -98,6 +99,22 @@ class Subscripts {
     return out;
   }
 
+  bool keeps_axes() const { return pattern_.find_first_of("in") == std::string::npos; }
+
+  // select(), for a pattern that keeps_axes() and a rank that it fits.
+  template <class Next>
+  void narrow(imaging::Picture& picture, Next next) const {
+    int axis = 0;
+    for (const char kind : pattern_) {
+      if (kind == 'e') {
+        axis += picture.shape().rank() - num_axes_;
+        continue;
+      }
+      const Range range = resolve_slice(kind - '0', next, picture.shape()[axis]);
+      picture.stride(axis++, range.start, range.count, range.step);
+    }
+  }
+
  private:
   struct Range {
     int64_t start = 0;
@@ -175,15 +192,26 @@ Kernel selecting(const OpUse& use, Select select) {
   };
 }
 
+auto subscript_reader(const Call& call) {
+  return [&call, taken = size_t{0}]() mutable {
+    const Tensor& scalar = call.input(++taken);
+    require_scalar(scalar.shape(), "a subscript");
+    return std::optional(integer_at(scalar));
+  };
+}
+
 Kernel prepare_index(const OpUse& use) {
   return selecting(use, [subscripts = Subscripts(use)](const Call& call) {
-    size_t taken = 0;
-    return subscripts.select(call.input(0).shape(), [&] {
-      const Tensor& scalar = call.input(++taken);
-      require_scalar(scalar.shape(), "a subscript");
-      return std::optional(integer_at(scalar));
-    });
+    return subscripts.select(call.input(0).shape(), subscript_reader(call));
   });
+}
+
+PictureStep index_step(const OpUse& use) {
+  const Subscripts subscripts(use);
+  if (!subscripts.keeps_axes()) return {};
+  return [subscripts](imaging::Picture& picture, const Call& call) {
+    subscripts.narrow(picture, subscript_reader(call));
+  };
 }
 
 std::vector<ValueInfo> infer_slice(const OpUse& use) {
@@ -198,6 +226,17 @@ Kernel prepare_slice(const OpUse& use) {
                       IntList(call.input(2), "size"));
   });
 }
+
+PictureStep slice_step(const OpUse& /*use*/) {
+  return [](imaging::Picture& picture, const Call& call) {
+    const IntList begin(call.input(1), "begin");
+    const Shape box = select_box(picture.shape(), begin, IntList(call.input(2), "size")).shape;
+    for (int axis = 0; axis < box.rank(); ++axis) picture.stride(axis, begin.at(axis), box[axis]);
+  };
+}
+
+const bool kSliceStepsRegistered =
+    register_picture_steps({{"slice", slice_step}, {"index", index_step}});
 
 const bool kSliceOpsRegistered = register_ops({
     {.name = "slice",

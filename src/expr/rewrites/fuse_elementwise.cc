@@ -46,7 +46,7 @@ GraphNode fuse_nodes(const Graph& graph, std::string_view op, std::vector<GraphN
   GraphNode fused;
   fused.op = &find_op(op);
   fused.outputs = members.back().outputs;
-  fused.first_segment = members.front().segment;
+  fused.first_segment = members.front().first_segment;
   fused.segment = members.back().segment;
 
   auto body = std::make_shared<Graph>();

@@ -46,6 +46,7 @@ void rewrite(Graph& graph, Rewriting rewriting) {
   }
   if (rewriting == Rewriting::kFull) push_crops_into_decoding(graph);
   fuse_elementwise(graph);
+  fold_geometry(graph);
 }
 
 }  // namespace feedline

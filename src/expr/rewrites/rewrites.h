@@ -26,6 +26,10 @@ void push_crops_into_decoding(Graph& graph);
 // Replaces each tree of element-wise nodes with one node that runs them tile by tile.
 void fuse_elementwise(Graph& graph);
 
+// Replaces each run of crops, flips, pads, transposes, resizes and per-pixel work on one image with
+// one node that makes the result in a single pass. It comes after fuse_elementwise().
+void fold_geometry(Graph& graph);
+
 // For passes: a node of `op` whose "body" is `members`, and whose output is the last one's.
 GraphNode fuse_nodes(const Graph& graph, std::string_view op, std::vector<GraphNode> members);
 

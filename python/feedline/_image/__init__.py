@@ -1,0 +1,1 @@
+"""What `feedline.image` offers, apart from the codecs."""
