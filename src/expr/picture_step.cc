@@ -115,12 +115,13 @@ std::optional<NodeStep> step_of(const Graph& graph, const GraphNode& node) {
 }
 
 Kernel kernel_of(PictureStep step) {
-  return [step = std::move(step), picture = std::make_shared<imaging::Picture>()](const Call& call) {
-    require_image(call.input(0).spec());
-    picture->reset(call.input(0));
-    step(*picture, call);
-    picture->render(call.output());
-  };
+  return
+      [step = std::move(step), picture = std::make_shared<imaging::Picture>()](const Call& call) {
+        require_image(call.input(0).spec());
+        picture->reset(call.input(0));
+        step(*picture, call);
+        picture->render(call.output());
+      };
 }
 
 }  // namespace feedline

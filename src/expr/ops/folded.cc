@@ -38,8 +38,8 @@ ValueInfo infer_member(const GraphNode& node, const std::vector<ValueInfo>& valu
   return {.spec = {values[node.outputs[0]].spec.dtype, shape}};
 }
 
-// The last node of "body" is `shape`. No pixel is computed for it: the other nodes are traced again,
-// now that their inputs are known, which leaves nothing unknown about their shapes.
+// The last node of "body" is `shape`. No pixel is computed for it: the other nodes are traced
+// again, now that their inputs are known, which leaves nothing unknown about their shapes.
 Kernel prepare_folded_shape(const OpUse& use) {
   return [body = use.attrs.get<GraphPtr>("body")](const Call& call) {
     std::vector<ValueInfo> values = body->values;

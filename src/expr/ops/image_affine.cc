@@ -1,5 +1,6 @@
 // affine(images, angle, translate, scale, shear, fill_value), with the attributes "interpolation"
-// and "fill_mode". For a batch, each of inputs 1 to 4 may have a first axis with a row for each image.
+// and "fill_mode". For a batch, each of inputs 1 to 4 may have a first axis with a row for each
+// image.
 
 #include <algorithm>
 #include <array>

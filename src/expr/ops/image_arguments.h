@@ -6,7 +6,8 @@
 
 #include "expr/ops/arguments.h"
 
-// Checks and readers for the inputs of image ops. Like IntList, they serve tracing and kernels alike.
+// Checks and readers for the inputs of image ops. Like IntList, they serve tracing and kernels
+// alike.
 namespace feedline {
 
 // Either may be Shape::kUnknown.

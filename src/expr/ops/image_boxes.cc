@@ -85,7 +85,8 @@ std::vector<Hints> given_box(const BoxInputs& inputs) {
     const MaybeInt start = offset.size() < 0 ? std::nullopt : offset[axis];
     if (start.value_or(0) < 0 ||
         (available >= 0 && start.value_or(0) > available - std::max<int64_t>(length, 1))) {
-      invalid("a box of size {} at offset {} does not fit an image of size {}", size, offset, image);
+      invalid("a box of size {} at offset {} does not fit an image of size {}", size, offset,
+              image);
     }
     return Extent{start, if_known(length)};
   };

@@ -63,13 +63,15 @@ bool register_colour_op(const ColourOp& op) {
   };
   const PictureStep step = [&op](imaging::Picture& picture, const Call& call) {
     const Shape shape = op.result_shape(picture.shape());
-    picture.map(picture.dtype(), shape[shape.rank() - 1],
-                [&op, by = op.amount_in(call)](const Tensor& in, Slot& out) { op.apply(by, in, out); });
+    picture.map(
+        picture.dtype(), shape[shape.rank() - 1],
+        [&op, by = op.amount_in(call)](const Tensor& in, Slot& out) { op.apply(by, in, out); });
   };
   const int inputs = op.amount.empty() ? 1 : 2;
   register_picture_steps({{op.name, [step](const OpUse&) { return PictureStep(step); }}});
-  return register_ops({{op.name, inputs, inputs, 0, [&op](const OpUse& use) { return op.infer(use); },
-                        [kernel](const OpUse&) { return Kernel(kernel); }}});
+  return register_ops(
+      {{op.name, inputs, inputs, 0, [&op](const OpUse& use) { return op.infer(use); },
+        [kernel](const OpUse&) { return Kernel(kernel); }}});
 }
 
 // grayscale_to_rgb repeats the one channel, in any dtype.

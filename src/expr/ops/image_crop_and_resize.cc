@@ -91,7 +91,7 @@ Kernel prepare_crop_and_resize(const OpUse& use) {
     for (int64_t i = 0; i < shape[0]; ++i) {
       const int64_t index = integer_at(call.input(2), i);
       if (index < 0 || index >= images.shape()[0]) {
-        fail(Code::kOutOfRange, "box index {} is not in [0, {})", index, images.shape()[0]);
+        invalid("box index {} is not in [0, {})", index, images.shape()[0]);
       }
       const std::span<const float> box = boxes.subspan(4 * i);
       const BoxSamples rows(box[0], box[2], images.shape()[1], shape[1]);

@@ -3,7 +3,6 @@
 #include <array>
 #include <memory>
 
-
 #include "base/shapes.h"
 #include "expr/ops/image_arguments.h"
 #include "expr/picture_step.h"
@@ -28,8 +27,8 @@ imaging::ImageAxis flip_axis(const OpUse& use) {
 }
 
 void check_flip_choices(const Shape& images, const TensorSpec& chosen) {
-  const bool is_per_image = images.rank() != 3 &&
-                            chosen.shape.is_compatible_with({images.has_rank() ? images[0] : -1});
+  const bool is_per_image =
+      images.rank() != 3 && chosen.shape.is_compatible_with({images.has_rank() ? images[0] : -1});
   if (chosen.dtype != DType::kBool || (chosen.shape.rank() > 0 && !is_per_image)) {
     invalid("it needs one bool, or one for each image of {}; got {}", images, chosen);
   }

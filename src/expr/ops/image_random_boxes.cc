@@ -1,4 +1,5 @@
-// Ops that draw the arguments of a `slice`. Their first input is the shape of what is to be cropped.
+// Ops that draw the arguments of a `slice`. Their first input is the shape of what is to be
+// cropped.
 
 #include <algorithm>
 
@@ -13,8 +14,8 @@ using imaging::CropBox;
 using imaging::CropLimits;
 using imaging::DrawSequence;
 
-// random_crop(shape, size) gives `begin`. Each axis has its own draw, so an image and its mask agree
-// even if their ranks differ.
+// random_crop(shape, size) gives `begin`. Each axis has its own draw, so an image and its mask
+// agree even if their ranks differ.
 
 // How far the crop can move along each axis, where that is known.
 Hints room_for_crop(const IntList& dims, const IntList& size) {
@@ -70,7 +71,8 @@ void write_box_as(const Call& call, const CropBox& box) {
 }
 
 void write_box(const Call& call, const CropBox& box) {
-  (call.input(0).dtype() == DType::kInt32 ? write_box_as<int32_t> : write_box_as<int64_t>)(call, box);
+  (call.input(0).dtype() == DType::kInt32 ? write_box_as<int32_t> : write_box_as<int64_t>)(call,
+                                                                                           box);
 }
 
 ImageSize size_to_crop(const IntList& dims) {
@@ -153,11 +155,13 @@ std::vector<CropBox> objects_in(const ImageSize& image, const Tensor& boxes) {
     if (corners[i] < 0 || corners[i] > 1) {
       invalid("bounding_boxes must lie in [0, 1], got {}", corners[i]);
     }
-    return static_cast<int64_t>(corners[i] * static_cast<float>(i % 2 ? image.width : image.height));
+    return static_cast<int64_t>(corners[i] *
+                                static_cast<float>(i % 2 ? image.width : image.height));
   };
   std::vector<CropBox> objects;
   for (size_t i = 0; i < corners.size(); i += 4) {
-    objects.push_back({pixel(i), pixel(i + 1), pixel(i + 2) - pixel(i), pixel(i + 3) - pixel(i + 1)});
+    objects.push_back(
+        {pixel(i), pixel(i + 1), pixel(i + 2) - pixel(i), pixel(i + 3) - pixel(i + 1)});
   }
   return objects;
 }
@@ -194,7 +198,11 @@ std::vector<Op> random_box_ops() {
   const Op crop{"random_crop", 2, 2, Op::kRandom, infer_random_crop, prepare_random_crop};
   const Op training{"random_resized_crop", 3, 3, Op::kRandom, infer_training_box,
                     prepare_training_box};
-  const Op distorted{"sample_distorted_bounding_box", 5, 5, Op::kRandom, infer_distorted_box,
+  const Op distorted{"sample_distorted_bounding_box",
+                     5,
+                     5,
+                     Op::kRandom,
+                     infer_distorted_box,
                      prepare_distorted_box};
   return {crop,      stateless("stateless_random_crop", crop),
           training,  stateless("stateless_random_resized_crop", training),

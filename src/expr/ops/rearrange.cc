@@ -127,7 +127,8 @@ Kernel prepare_pad(const OpUse& use) {
   };
 }
 
-// A picture lists the positions of a padded axis, so only a margin that is known to be modest folds.
+// A picture lists the positions of a padded axis, so only a margin that is known to be modest
+// folds.
 PictureStep pad_step(const OpUse& use) {
   constexpr int64_t kWidestMargin = 4096;
   const IntList margins(use.input(1), "paddings");

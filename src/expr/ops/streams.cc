@@ -49,10 +49,8 @@ Op stateless(std::string_view name, const Op& random) {
             check_stateless_seed(use.inputs.back()->spec);
             return infer(without_seed(use));
           },
-      .prepare =
-          [prepare = random.prepare](const OpUse& use) {
-            return with_keys_from_seed(prepare(without_seed(use)));
-          },
+      .prepare = [prepare = random.prepare](
+                     const OpUse& use) { return with_keys_from_seed(prepare(without_seed(use))); },
   };
 }
 

@@ -22,8 +22,7 @@ std::vector<int> count_pixel_readers(const Graph& graph) {
 // before.
 class PictureRuns {
  public:
-  explicit PictureRuns(const Graph& graph)
-      : links_(graph.values.size()) {
+  explicit PictureRuns(const Graph& graph) : links_(graph.values.size()) {
     const std::vector<int> pixel_readers = count_pixel_readers(graph);
     for (const GraphNode& node : graph.nodes) {
       const std::optional<NodeStep> step = step_of(graph, node);
@@ -89,7 +88,8 @@ void fold_geometry(Graph& graph) {
       if (runs.is_inner(node.outputs[0])) continue;
       members = runs.up_to(node.outputs[0]);
     }
-    nodes.push_back(members.size() > 1 ? fuse_nodes(graph, "folded_geometry", std::move(members)) : node);
+    nodes.push_back(members.size() > 1 ? fuse_nodes(graph, "folded_geometry", std::move(members))
+                                       : node);
   }
   graph.nodes = std::move(nodes);
 }

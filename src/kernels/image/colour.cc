@@ -97,7 +97,8 @@ void change_as(ColourChange change, T amount, const Tensor& in, Tensor& out) {
                                  change_pixels<kRgbToGrey, T>, change_pixels<kTurnHue, T>,
                                  change_pixels<kScaleSaturation, T>};
   if (change == kTurnHue) amount = (amount - std::floor(amount)) * 6;
-  kLoops.at(static_cast<size_t>(change))(amount, in.data<T>(), out.mutable_data<T>(), in.size() / 3);
+  kLoops.at(static_cast<size_t>(change))(amount, in.data<T>(), out.mutable_data<T>(),
+                                         in.size() / 3);
 }
 
 void run_colour_change(ColourChange change, float amount, const Tensor& in, Tensor& out) {

@@ -49,7 +49,7 @@ class ShufflePacker {
 
   bool fits(int64_t from, int64_t to, int64_t size) const {
     return to_ >= 0 && to + size <= to_ + kSize &&
-                      std::max(end_, from + size) - std::min(lowest_, from) <= kSize;
+           std::max(end_, from + size) - std::min(lowest_, from) <= kSize;
   }
 
   std::vector<ByteShuffle>& out_;

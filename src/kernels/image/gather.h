@@ -13,8 +13,9 @@ namespace feedline::imaging {
 enum ImageAxis : uint8_t { kBatchAxis, kHeightAxis, kWidthAxis, kChannelAxis };
 using AxisMaps = std::array<AxisMap, 4>;
 
-// The indexed copy: value (n, y, x, c) is source[axes[0][n] + axes[1][y] + axes[2][x] + axes[3][c]].
-// Every line has the same pattern, which is worked out once, as byte shuffles and runs.
+// The indexed copy: value (n, y, x, c) is source[axes[0][n] + axes[1][y] + axes[2][x] +
+// axes[3][c]]. Every line has the same pattern, which is worked out once, as byte shuffles and
+// runs.
 class GatheredRows final : public Rows {
  public:
   // No axis may be empty. `fill` is the scalar that padding takes, if there is any.

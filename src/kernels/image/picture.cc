@@ -78,7 +78,8 @@ void Picture::pad(int axis, int64_t before, int64_t after, Padding mode, const T
     fill_ = constant;
   }
   positions_.resize(padded[axis]);
-  for (int64_t i = 0; i < padded[axis]; ++i) positions_[i] = padded_position(i - before, size, mode);
+  for (int64_t i = 0; i < padded[axis]; ++i)
+    positions_[i] = padded_position(i - before, size, mode);
   pick(axis, positions_);
 }
 
@@ -177,7 +178,8 @@ void Picture::render(Slot& out) {
     Rows& rows = open_rows();
     const int64_t row_size = size_along(kWidthAxis) * size_along(kChannelAxis);
     const int64_t num_rows = result.size() / row_size;
-    const int64_t band_rows = kRowsAtOnce * std::max<int64_t>(1, kBandValues / kRowsAtOnce / row_size);
+    const int64_t band_rows =
+        kRowsAtOnce * std::max<int64_t>(1, kBandValues / kRowsAtOnce / row_size);
     Slot band;
     for (int64_t first = 0; first < num_rows; first += band_rows) {
       const int64_t count = std::min(band_rows, num_rows - first);

@@ -49,8 +49,9 @@ float triangle(float x) { return std::max(1 - x, 0.0F); }
 template <int kB, int kC, class T = float>
 T cubic(T x) {
   const auto term = [](int sixths) { return static_cast<T>(sixths) / 36; };
-  const T near = ((term(72 - (9 * kB) - (6 * kC)) * x + term(-108 + (12 * kB) + (6 * kC))) * x * x) +
-                 term(36 - (2 * kB));
+  const T near =
+      ((term(72 - (9 * kB) - (6 * kC)) * x + term(-108 + (12 * kB) + (6 * kC))) * x * x) +
+      term(36 - (2 * kB));
   const T slope = (term(-kB - (6 * kC)) * x + term((6 * kB) + (30 * kC))) * x;
   const T far = ((slope + term((-12 * kB) - (48 * kC))) * x) + term((8 * kB) + (24 * kC));
   const T outer = x < 2 ? far : 0;

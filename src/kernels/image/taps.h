@@ -7,8 +7,8 @@
 #include "kernels/image/row_loops.h"
 
 // Which inputs make each output, along one axis that is resized from `in` to `out` pixels.
-// Coordinates are rounded to float32 where TensorFlow's are: at a sharp edge in a large image, exact
-// ones would differ from its results by a hundredth of a level.
+// Coordinates are rounded to float32 where TensorFlow's are: at a sharp edge in a large image,
+// exact ones would differ from its results by a hundredth of a level.
 namespace feedline::imaging {
 
 enum class ResizeMethod : uint8_t {

@@ -76,8 +76,8 @@ HWY_INLINE void store_sample(hn::Vec<PixelTag> value, float* to) {
 
 HWY_INLINE void store_sample(hn::Vec<PixelTag> value, uint8_t* to) {
   const hn::Rebind<uint8_t, PixelTag> d8;
-  const auto rounded = hn::ConvertTo(hn::RebindToSigned<PixelTag>(),
-                                     hn::Add(value, hn::Set(PixelTag(), 0.5F)));
+  const auto rounded =
+      hn::ConvertTo(hn::RebindToSigned<PixelTag>(), hn::Add(value, hn::Set(PixelTag(), 0.5F)));
   hn::StoreU(hn::DemoteTo(d8, rounded), d8, to);
 }
 

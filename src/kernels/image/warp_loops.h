@@ -38,7 +38,8 @@ struct Samples {
   std::vector<float> across;
 };
 
-// Fills `samples`, whose vectors have `width` entries. Unless `blends`, only the first corner is set.
+// Fills `samples`, whose vectors have `width` entries. Unless `blends`, only the first corner is
+// set.
 void find_samples(const SampleLine& line, int64_t height, int64_t width, FillMode mode, bool blends,
                   Samples& samples);
 
