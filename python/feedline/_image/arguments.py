@@ -1,6 +1,6 @@
 """Converts the arguments of image ops, and applies the random ones."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from feedline import _convert, _core, _dtypes
 from feedline._functions import context
@@ -32,17 +32,17 @@ def outputs(op: str, *inputs: Any, **attributes: Any) -> list[Tensor]:
     return [Tensor(value) for value in _core.apply(op, values, **attributes)]
 
 
-class Seed(NamedTuple):
+class Seed:
     """The optional integer of a random op, or the pair of integers of its stateless form."""
 
-    value: Any
-    stateless: bool = False
+    def __init__(self, value: Any, *, stateless: bool = False) -> None:
+        self._value, self._stateless = value, stateless
 
     def draw(self, op: str, *inputs: Any, **attributes: Any) -> list[Tensor]:
-        if self.stateless:
-            return outputs(f"stateless_{op}", *inputs, self.value, **attributes)
+        if self._stateless:
+            return outputs(f"stateless_{op}", *inputs, self._value, **attributes)
         context.local.draws += 1
-        seed = _convert.to_optional_int(self.value, f"{op}: seed")
+        seed = _convert.to_optional_int(self._value, f"{op}: seed")
         return outputs(op, *inputs, seed=seed, **attributes)
 
     def uniform(self, low: Any, high: Any, shape: Any = ()) -> Tensor:

@@ -129,7 +129,7 @@ def test_unknown_rank(case):
     lambda tf, x, n: tf.image.crop_to_bounding_box(x, n, 0, n + 1, 4),
     lambda tf, x, n: tf.image.pad_to_bounding_box(x, n, 1, 12, n + 12),
     lambda tf, x, n: tf.image.resize(x, [n, 6]),
-    lambda tf, x, n: tf.image.central_crop(x, tf.cast(n, tf.float32) / 5),
+    lambda tf, x, n: tf.image.central_crop(x, tf.cast(n, tf.float32) / 4),
     lambda tf, x, n: tf.image.resize_with_crop_or_pad(x, n, n * 5),
     lambda tf, x, n: tf.image.resize_with_pad(x, n * 4, 9),
 )
@@ -169,7 +169,8 @@ def test_convert_image_dtype(saturate):
             image[0] *= -1
         for target in dtypes:
             ours, theirs = (
-                tf.image.convert_image_dtype(image, target, saturate) for tf in (feedline, tensorflow)
+                tf.image.convert_image_dtype(image, target, saturate)
+                for tf in (feedline, tensorflow)
             )
             assert_same(ours, theirs)
 
@@ -248,7 +249,7 @@ def test_static_shapes(case):
     (lambda tf: tf.image.crop_and_resize(noise(1, 4, 4, 1), [[0, 0, 1, 1]], [1], [2, 2]), "index"),
     (lambda tf: tf.image.adjust_hue(noise(4, 4, 4), 0.1), "3 channels"),
     (lambda tf: tf.image.adjust_hue(noise(4, 4, 3), 1.5), "[-1, 1]"),
-    (lambda tf: tf.image.rgb_to_hsv(noise(4, 4, 3)), "floats"),
+    (lambda tf: tf.image.rgb_to_hsv(tf.constant(noise(4, 4, 3))), "floats"),
     (lambda tf: tf.image.grayscale_to_rgb(noise(4, 4, 3)), "1 channel"),
     (lambda tf: tf.image.random_hue(noise(4, 4, 3), 0.6), "max_delta"),
     (lambda tf: tf.image.random_contrast(noise(4, 4, 3), 2, 1), "lower"),
