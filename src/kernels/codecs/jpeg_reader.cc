@@ -27,6 +27,9 @@ void inks_to_rgb(const uint8_t* inks, int64_t count, bool is_adobe, uint8_t* out
   }
 }
 
+// libjpeg-turbo writes an aligned row straight to memory, which costs more than copying it would.
+bool bypasses_cache(const uint8_t* row) { return reinterpret_cast<uintptr_t>(row) % 32 == 0; }
+
 class JpegReader final : public ImageReader {
  public:
   JpegReader() = default;
@@ -148,14 +151,13 @@ class JpegReader final : public ImageReader {
     const bool fits = !is_cmyk && window.width == state_.output_width;
     const Ref<Buffer> spare =
         allocate_buffer((size_t{state_.output_width} * state_.output_components) + 1);
-    // At an aligned address, libjpeg-turbo's stores would bypass the cache.
-    JSAMPROW spare_row = reinterpret_cast<JSAMPROW>(spare->data) + 1;
+    JSAMPROW spare_row = reinterpret_cast<JSAMPROW>(spare->data) + 1;  // See bypasses_cache().
     const uint8_t* wanted = spare_row + (window.left * state_.output_components);
     errors_.guard([&] {
       while (state_.output_scanline < end_row) {
         const int64_t y = state_.output_scanline - window.top;
         uint8_t* to = y >= 0 && y < window.height ? out + (y * row_size) : nullptr;
-        JSAMPROW row = to && fits ? to : spare_row;
+        JSAMPROW row = to && fits && !bypasses_cache(to) ? to : spare_row;
         if (jpeg_read_scanlines(&state_, &row, 1) == 0) return;
         if (!to || row == to) continue;
         if (is_cmyk) {

@@ -1,4 +1,4 @@
-// PNG. Rows come from libdeflate and our own filters, which is several times as fast as libspng.
+// PNG. Rows come from libdeflate and our own filters, which is over twice as fast as libspng.
 // That reads the rare files: those that are interlaced, or whose stream is not just the rows.
 
 #include <libdeflate.h>
@@ -17,12 +17,32 @@
 namespace feedline {
 namespace {
 
-class PngReader final : public ImageReader {
+class PngInflater {
  public:
-  PngReader() {
-    if (!inflater_) throw std::bad_alloc();
+  // The size of the result, or 0 if the zlib stream is damaged or does not fit.
+  size_t inflate(std::string_view stream, std::span<char> out) {
+    // Building the tables is much of the work for a small image. A decompressor keeps those of the
+    // fixed code until it meets another, so streams that start with that have their own.
+    constexpr int kFixedCode = 1;
+    const bool is_fixed = stream.size() > 2 && ((stream[2] >> 1) & 3) == kFixedCode;
+    Decompressor& decompressor = is_fixed ? for_fixed_code_ : for_other_codes_;
+    if (!decompressor) decompressor.reset(libdeflate_alloc_decompressor());
+    if (!decompressor) throw std::bad_alloc();
+    size_t size = 0;
+    const libdeflate_result result = libdeflate_zlib_decompress(
+        decompressor.get(), stream.data(), stream.size(), out.data(), out.size(), &size);
+    return result == LIBDEFLATE_SUCCESS ? size : 0;
   }
 
+ private:
+  using Decompressor = std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>;
+
+  Decompressor for_fixed_code_{nullptr, libdeflate_free_decompressor};
+  Decompressor for_other_codes_{nullptr, libdeflate_free_decompressor};
+};
+
+class PngReader final : public ImageReader {
+ public:
   ImageInfo open(std::string_view file, const ImageRequest& request) override {
     file_ = file;
     png_ = parse_png_chunks(file);
@@ -93,12 +113,7 @@ class PngReader final : public ImageReader {
     constexpr size_t kSpare = 320;
     const size_t size = png_.height * (png_.row_size() + 1);
     const Ref<Buffer> filtered = allocate_buffer(size + kSpare, alignof(std::max_align_t));
-    size_t inflated = 0;
-    if (libdeflate_zlib_decompress(inflater_.get(), stream.data(), stream.size(), filtered->data,
-                                   size + kSpare, &inflated) != LIBDEFLATE_SUCCESS ||
-        inflated != size) {
-      return false;
-    }
+    if (inflater_.inflate(stream, chars_of(*filtered)) != size) return false;
     unfilter_png_rows(reinterpret_cast<const uint8_t*>(filtered->data), png_.height,
                       png_.row_size(), std::max(png_.samples() * png_.depth / 8, 1), out);
     return true;
@@ -147,8 +162,7 @@ class PngReader final : public ImageReader {
     }
   }
 
-  std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater_{
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
+  PngInflater inflater_;
   std::string_view file_;
   PngChunks png_;
   int channels_ = 0;
