@@ -39,6 +39,7 @@ def test_a_feature_that_nothing_uses_is_not_parsed():
     }
     dataset = parsed([record(bad=[1], d=[40])], **features).map(lambda row: row["c"] + row["d"])
     assert as_lists(dataset) == [43]
+    assert as_lists(dataset.ignore_errors()) == []
     options = tf.data.Options()
     options.optimize = False
     with pytest.raises(tf.errors.InvalidArgumentError, match="'bad': it holds int64"):
