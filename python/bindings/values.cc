@@ -67,6 +67,8 @@ Attrs to_attrs(const nb::kwargs& arguments) {
     std::vector<int64_t> numbers;
     if (nb::isinstance<nb::str>(value)) {
       attrs[name] = nb::cast<std::string>(value);
+    } else if (nb::isinstance<TracedFunction>(value)) {
+      attrs[name] = nb::cast<const TracedFunction&>(value).graph;
     } else if (nb::try_cast(value, number)) {
       attrs[name] = name == "dtype" ? Attr(dtype_from_number(number)) : Attr(number);
     } else if (nb::try_cast(value, numbers)) {
