@@ -3,10 +3,8 @@
 import dataclasses
 import gzip
 import hashlib
-import http.server
 import os
 import struct
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ import pytest
 
 import feedline as tf
 from feedline.datasets import _download, _mnist
+from publisher import isolate, serving
 
 IMAGES, LABELS = "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"
 SIZES = {"train": 7, "t10k": 300}
@@ -59,35 +58,16 @@ def assert_loads(seed, **options):
     np.testing.assert_array_equal(labels, arrays(seed)[1])
 
 
-class Publisher(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        name = self.path.lstrip("/")
-        self.server.requests.append(name)
-        body = self.server.files.get(name)
-        if body is None:
-            self.send_error(404)
-            return
-        self.send_response(200)
-        if self.server.sends_length:
-            self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body[: self.server.cut_at])
-
-    def log_message(self, *arguments):
-        pass
-
-
 SERVED, SYSTEM, GIVEN = range(3)  # The seed of each place's files.
 
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
     """Every test has it, so that no source points at a real host or a real folder."""
-    with http.server.HTTPServer(("127.0.0.1", 0), Publisher) as server:
-        server.files, server.requests = files(SERVED), []
-        server.sends_length, server.cut_at = True, None
+    isolate(tmp_path, monkeypatch)
+    with serving(files(SERVED)) as server:
         local = {
-            "url": f"http://127.0.0.1:{server.server_port}/",
+            "url": server.url,
             "system_folder": tmp_path / "system",
             "sha256": {
                 name.removesuffix(".gz"): hashlib.sha256(data).hexdigest()
@@ -96,13 +76,7 @@ def server(tmp_path, monkeypatch):
         }
         sources = {name: dataclasses.replace(s, **local) for name, s in PUBLISHED.items()}
         monkeypatch.setattr(_mnist, "SOURCES", sources)
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
         yield server
-        server.shutdown()
-        thread.join()
 
 
 @pytest.fixture
@@ -129,6 +103,32 @@ def test_forms_of_the_result(tmp_path):
     test, train = tf.datasets.load("mnist", split=["test", "train"], batch_size=4)
     assert len(test) == 75
     assert [len(batch["label"]) for batch in train.as_numpy_iterator()] == [4, 3]
+
+
+def test_split_expressions(tmp_path):
+    write(tmp_path / "system", SYSTEM)
+    images, labels = load_all(split="test[10%:-33.3%]+train[-2:]")
+    for found, test, train in zip(
+        (images[..., 0], labels), arrays(SYSTEM), arrays(SYSTEM, SIZES["train"]), strict=True
+    ):
+        np.testing.assert_array_equal(found, np.concatenate([test[30:200], train[5:]]))
+    assert len(tf.datasets.load("mnist:3.*.*", split="all").global_shuffle()) == 307
+
+
+def test_skipping_the_decoding_gives_png_files(tmp_path):
+    write(tmp_path / "system", SYSTEM)
+    files, _ = load_all(split="test[:1]", decoders={"image": tf.datasets.decode.SkipDecoding()})
+    np.testing.assert_array_equal(tf.io.decode_png(files[0])[..., 0], arrays(SYSTEM)[0][0])
+
+
+def test_a_builder_downloads_only_when_told(server):
+    builder = tf.datasets.builder("mnist")
+    assert builder.info.splits["train[:1%]"].num_examples == 600
+    with pytest.raises(tf.errors.NotFoundError, match="download_and_prepare"):
+        builder.as_dataset("test")
+    assert server.requests == []
+    builder.download_and_prepare()
+    assert len(builder.as_dataset("test")) == builder.info.splits["test"].num_examples == 300
 
 
 def test_data_dir_then_the_system_then_a_download(tmp_path, server):

@@ -1,9 +1,26 @@
 """Ready-made datasets, as in `tensorflow_datasets`."""
 
 from feedline._missing import module_getattr as _module_getattr
+from feedline.datasets import decode, features
+from feedline.datasets._as_numpy import as_numpy
+from feedline.datasets._builder import ReadConfig
 from feedline.datasets._csv import csv
-from feedline.datasets._load import load
+from feedline.datasets._image_folder import image_folder
+from feedline.datasets._load import builder, builder_from_directory, load
+from feedline.datasets._splits import Split, even_splits
 
-__all__ = ["csv", "load"]
+__all__ = [
+    "ReadConfig",
+    "Split",
+    "as_numpy",
+    "builder",
+    "builder_from_directory",
+    "csv",
+    "decode",
+    "even_splits",
+    "features",
+    "image_folder",
+    "load",
+]
 
 __getattr__ = _module_getattr(__name__)

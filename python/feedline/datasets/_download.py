@@ -9,6 +9,7 @@ import urllib.request
 from pathlib import Path
 from typing import IO
 
+from feedline._file_systems import reporting
 from feedline.errors import DataLossError, UnavailableError
 
 _TIMEOUT_SECONDS = 30
@@ -16,14 +17,20 @@ _MAX_BYTES = 1 << 30
 _BAR_WIDTH = 30
 
 
+def scratch_folder_in(parent: Path) -> "tempfile.TemporaryDirectory[str]":
+    """Where to make something that is then published in `parent`, by a rename."""
+    with reporting(f"write to '{parent}'"):
+        parent.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=parent, prefix=".partial-")
+
+
 def fetch(url: str, sha256: str, path: Path) -> Path:
     """Saves `url` as `path`, which appears only once it is whole and its checksum is right."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+    with scratch_folder_in(path.parent) as folder:
         partial = Path(folder, path.name)
         try:
             with partial.open("wb") as out:
-                found = _copy(url, out)
+                found = _copy(url, out, path.name)
         except (OSError, http.client.HTTPException) as error:
             raise UnavailableError(
                 f"cannot download {url} ({error}); you can put the file in '{path.parent}' yourself"
@@ -34,12 +41,12 @@ def fetch(url: str, sha256: str, path: Path) -> Path:
     return path
 
 
-def _copy(url: str, out: IO[bytes]) -> str:
+def _copy(url: str, out: IO[bytes], name: str) -> str:
     digest = hashlib.sha256()
     with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
         length = response.headers.get("Content-Length", "")
         total = int(length) if length.isdecimal() else 0
-        bar = _ProgressBar(url.rpartition("/")[2], total)
+        bar = _ProgressBar(name, total)
         try:
             while block := response.read(1 << 16):
                 digest.update(block)

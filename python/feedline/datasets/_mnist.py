@@ -1,17 +1,17 @@
-"""MNIST and Fashion-MNIST, from their IDX files."""
+"""MNIST and Fashion-MNIST, in the order of their IDX files."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 from feedline import _core, _dtypes
-from feedline._dataset import Dataset
 from feedline._ops.array import expand_dims
 from feedline._ops.create import cast
-from feedline._spec import TensorSpec
 from feedline._tensor import Tensor
-from feedline.errors import DataLossError, NotFoundError
+from feedline.datasets import features
+from feedline.datasets._info import DatasetInfo
+from feedline.datasets._raw import Download, Places, Table, one_shard_each
+from feedline.errors import DataLossError
 
 # The files of each split, and its published size.
 SPLITS = {
@@ -27,6 +27,47 @@ class Source:
     url: str
     sha256: dict[str, str]  # Of the gzipped files as published.
     class_names: tuple[str, ...]
+
+    @property
+    def info(self) -> DatasetInfo:
+        image = features.Image(shape=(28, 28, 1))
+        label = features.ClassLabel(names=self.class_names)
+        return DatasetInfo(
+            name=self.name,
+            version="3.0.1",
+            features=features.FeaturesDict({"image": image, "label": label}),
+            supervised_keys=("image", "label"),
+            splits=one_shard_each({split: size for split, (_, size) in SPLITS.items()}),
+        )
+
+    def read_split(self, split: str, places: Places) -> Table:
+        paths = self._locate(SPLITS[split][0], places)
+        images, labels = (Tensor(_core.read_idx(os.fsencode(path))) for path in paths)
+        if images.ndim != 3 or labels.shape != images.shape[:1]:
+            raise DataLossError(
+                f"{self.name}: '{paths[0]}' and '{paths[1]}' have shapes {images.shape} and "
+                f"{labels.shape}, which are not images and their labels"
+            )
+        return {"image": expand_dims(images, -1), "label": cast(labels, _dtypes.int64)}
+
+    def _locate(self, stems: tuple[str, ...], places: Places) -> list[Path]:
+        """Images and labels come from one folder, so that they belong together."""
+        folders = places.folders(self.system_folder)
+        for folder in folders:
+            paths = [path for stem in stems if (path := _existing(folder, stem))]
+            if len(paths) == len(stems):
+                return paths
+        return [
+            _existing(places.own_folder, stem)
+            or places.fetch(
+                Download(f"{stem}.gz", f"{self.url}{stem}.gz", self.sha256[stem]), folders
+            )
+            for stem in stems
+        ]
+
+
+def _existing(folder: Path, stem: str) -> Path | None:
+    return next((path for path in (folder / f"{stem}.gz", folder / stem) if path.is_file()), None)
 
 
 SOURCES = {
@@ -84,72 +125,3 @@ SOURCES = {
         ),
     ),
 }
-
-
-def _cache_folder(source: Source) -> Path:
-    root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root, "feedline", "datasets", source.name)
-
-
-def _existing(folder: Path, stem: str) -> Path | None:
-    return next((path for path in (folder / f"{stem}.gz", folder / stem) if path.is_file()), None)
-
-
-def _locate(
-    source: Source, stems: tuple[str, ...], data_dir: Path | None, download: bool
-) -> list[Path]:
-    """Images and labels come from one folder, so that they belong together."""
-    given = [] if data_dir is None else [data_dir / source.name, data_dir]
-    folders = [*given, source.system_folder, _cache_folder(source)]
-    for folder in folders:
-        paths = [path for stem in stems if (path := _existing(folder, stem))]
-        if len(paths) == len(stems):
-            return paths
-    if not download:
-        raise NotFoundError(
-            f"datasets.load: download is False, and {' and '.join(stems)} are in none of "
-            f"{[str(folder) for folder in folders]}"
-        )
-    from feedline.datasets._download import fetch
-
-    target = given[0] if given else folders[-1]
-    return [
-        _existing(target, stem)
-        or fetch(f"{source.url}{stem}.gz", source.sha256[stem], target / f"{stem}.gz")
-        for stem in stems
-    ]
-
-
-def read_split(
-    source: Source, split: str, data_dir: Path | None, download: bool, as_supervised: bool
-) -> Dataset:
-    paths = _locate(source, SPLITS[split][0], data_dir, download)
-    images, labels = (Tensor(_core.read_idx(os.fsencode(path))) for path in paths)
-    if images.ndim != 3 or labels.shape != images.shape[:1]:
-        raise DataLossError(
-            f"datasets.load: '{paths[0]}' and '{paths[1]}' have shapes {images.shape} and "
-            f"{labels.shape}, which are not images and their labels"
-        )
-    # Nothing else can see these tensors, so they need no copy.
-    values = [expand_dims(images, -1)._value, cast(labels, _dtypes.int64)._value]
-    model = (..., ...) if as_supervised else {"image": ..., "label": ...}
-    return Dataset._make(_core.Plan.from_tensor_slices(values), model)
-
-
-def info(source: Source, sizes: dict[str, int]) -> SimpleNamespace:
-    """`sizes` are those of the splits that were read."""
-    names = list(source.class_names)
-    return SimpleNamespace(
-        name=source.name,
-        supervised_keys=("image", "label"),
-        splits={
-            split: SimpleNamespace(name=split, num_examples=sizes.get(split, published))
-            for split, (_, published) in SPLITS.items()
-        },
-        features={
-            "image": TensorSpec((28, 28, 1), _dtypes.uint8),
-            "label": SimpleNamespace(
-                shape=(), dtype=_dtypes.int64, num_classes=len(names), names=names
-            ),
-        },
-    )
