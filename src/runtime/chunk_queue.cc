@@ -13,6 +13,7 @@ constexpr Nanos kCheaperThanHandOver = std::chrono::microseconds(15);
 constexpr Nanos kLongestOnTheSpot = std::chrono::milliseconds(20);
 // The consumer may help with one that is expected to take less than this.
 constexpr Nanos kBrief = std::chrono::milliseconds(2);
+constexpr Nanos kNotWorthWakingFor = std::chrono::microseconds(200);
 
 bool is_delivery(const ReadAhead::Plan& plan) { return plan.layout == Chunk::Layout::kDelivery; }
 
@@ -128,9 +129,16 @@ bool ChunkQueue::advance(size_t demand) {
   return true;
 }
 
+bool ChunkQueue::may_be_a_peek() const {
+  return is_delivery(plan_) && pulled_ == 1 && plan_.traits.prefetch == 0 &&
+         !plan_.traits.has_user_code && lane() == Lane::kCompute &&
+         tuner_.time_for(1) < kNotWorthWakingFor;
+}
+
 // How many recipes to pull now.
 size_t ChunkQueue::room(size_t demand) const {
   const bool starving = demand > 0 && entries_.empty();
+  if (!starving && may_be_a_peek()) return 0;
   size_t count = tuner_.chunk_size();
   if (const int64_t lookahead = plan_.traits.lookahead; lookahead != Traits::kUnlimited) {
     const auto needed = static_cast<int64_t>(demand);

@@ -48,6 +48,10 @@ class ChunkQueue final : public ReadAhead {
   void save(RecipeWriter& out, std::span<const Recipe> unused) const override;
   void restore(RecipeReader& in) override;
 
+  // Whether the consumer has asked for only one element, and that was cheap. Many iterators are
+  // dropped then, so reading ahead waits for the second.
+  bool may_be_a_peek() const;
+
  private:
   friend class QueueSet;
   struct Ledger;

@@ -24,6 +24,7 @@ constexpr int kTimePerSnapshotTime = 100;
 struct Driver::Step {
   bool progressed = false;
   bool ended = false;
+  bool rests = false;
   ChunkPtr chunk;
   std::optional<Snapshot> snapshot;
   std::exception_ptr failure;
@@ -80,7 +81,7 @@ bool Driver::try_next(Outcome& outcome) {
   ChunkPtr spent = std::move(ready_.front());
   ready_.pop_front();
   taken_ = 0;
-  const bool refill = !ended_ && nodes_.root().stage().traits().lookahead > 0;
+  const bool refill = !ended_ && !rests_ && nodes_.root().stage().traits().lookahead > 0;
   lock.unlock();
   spent.reset();
   if (refill) executor_.poke();
@@ -161,7 +162,9 @@ Driver::Step Driver::advance(size_t demand) {
     cursor_timer().tick();
     const Flow flow = queue_->take(demand, step.chunk);
     step.ended = flow == Flow::kEnd;
-    step.progressed = !step.ended && (queues_.top_up() || flow == Flow::kMore);
+    step.rests = queue_->may_be_a_peek();
+    step.progressed =
+        !step.ended && !(step.rests && step.chunk) && (queues_.top_up() || flow == Flow::kMore);
     step.snapshot = snapshot_if_due();
   } catch (...) {
     step.failure = capture_error(nodes_.root().label());
@@ -195,6 +198,7 @@ std::optional<Snapshot> Driver::snapshot_if_due() {
 void Driver::publish(Step step) {
   dirty_ = dirty_ || step.progressed;
   ended_ = step.ended;
+  rests_ = step.rests;
   failure_ = std::move(step.failure);
   if (step.chunk) ready_.push_back(std::move(step.chunk));
   if (step.snapshot) snapshots_.push_back(*std::move(step.snapshot));

@@ -93,6 +93,7 @@ class Driver final : public ThreadExecutor::Owner {
   size_t demand_ = 0;
   int64_t received_ = 0;
   bool ended_ = false;
+  bool rests_ = false;  // ChunkQueue::may_be_a_peek().
   std::exception_ptr
       failure_;  // Of the cursors themselves. It is the last thing that next() gives.
   std::deque<Snapshot> snapshots_;

@@ -119,7 +119,7 @@ class ArraysStage final : public Stage {
   void gather(Node& node, const Context& /*context*/, std::span<const int64_t> positions,
               Recipes& out) const override {
     const Form* form = &node.state<ArraysForm>(columns_);
-    for (const int64_t position : positions) out.push_back({form, position});
+    append_positions(form, positions, out);
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {

@@ -184,8 +184,7 @@ class IndexedRecordsStage final : public Stage {
 
   void gather(Node& node, const Context& /*context*/, std::span<const int64_t> positions,
               Recipes& out) const override {
-    const Form& form = node.state<IndexedRecordForm>(table_);
-    for (const int64_t position : positions) out.push_back({&form, position});
+    append_positions(&node.state<IndexedRecordForm>(table_), positions, out);
   }
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
     return {&node.state<IndexedRecordForm>(table_), in.index(cardinality_)};

@@ -37,13 +37,30 @@ Mapper::Mapper(Node& node, const Mapping& mapping) : node_(node), mapping_(mappi
 Mapper::~Mapper() = default;
 
 void Mapper::apply(std::span<Recipe> recipes, const Context& context, int64_t first) {
-  for (Recipe& recipe : recipes) apply(recipe, mapping_.draws() ? context.draw(first++) : 0);
+  if (mapping_.draws()) {
+    for (Recipe& recipe : recipes) apply(recipe, context.draw(first++));
+  } else {
+    apply_without_draws(recipes);
+  }
 }
 
 void Mapper::apply(std::span<Recipe> recipes, const Context& context,
                    std::span<const int64_t> positions) {
-  for (size_t i = 0; i < recipes.size(); ++i) {
-    apply(recipes[i], mapping_.draws() ? context.draw(positions[i]) : 0);
+  if (mapping_.draws()) {
+    for (size_t i = 0; i < recipes.size(); ++i) apply(recipes[i], context.draw(positions[i]));
+  } else {
+    apply_without_draws(recipes);
+  }
+}
+
+// Neighbours mostly share a form, and then only that changes.
+void Mapper::apply_without_draws(std::span<Recipe> recipes) {
+  for (auto recipe = recipes.begin(); recipe != recipes.end();) {
+    const Route& route = route_for(*recipe->form);
+    const Form* from = route.from;
+    const Form* to = route.to.get();
+    if (!to) apply(*recipe++, 0);
+    for (; to && recipe != recipes.end() && recipe->form == from; ++recipe) recipe->form = to;
   }
 }
 

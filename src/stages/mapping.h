@@ -87,6 +87,7 @@ class Mapper final : public NodeState {
   };
 
   void apply(Recipe& recipe, uint64_t draw);
+  void apply_without_draws(std::span<Recipe> recipes);
   const Route& route_for(const Form& form);
 
   Node& node_;

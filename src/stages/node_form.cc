@@ -41,6 +41,16 @@ std::string NodeForm::origin(const Recipe& recipe) const {
   return text("element {} of {}", recipe.position, node_.label());
 }
 
+void append_positions(const Form* form, std::span<const int64_t> positions, Recipes& out) {
+  // Several times quicker than a push_back for each.
+  out.resize(out.size() + positions.size());
+  Recipe* next = std::span(out).last(positions.size()).data();
+  for (const int64_t position : positions) {
+    next->form = form;
+    (next++)->position = position;
+  }
+}
+
 void PartsForm::write(const Recipe& recipe, RecipeWriter& out) const {
   out.stage(node());
   out.recipes(Parts::of(recipe));

@@ -23,6 +23,9 @@ class NodeForm : public Form, public NodeState {
   Node& node_;
 };
 
+// Appends a recipe of `form` for each position.
+void append_positions(const Form* form, std::span<const int64_t> positions, Recipes& out);
+
 // The base of a form whose recipes are just Parts.
 class PartsForm : public NodeForm {
  public:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "plan/node.h"
@@ -13,7 +14,13 @@ class ShuffleCursor final : public Cursor {
       : runtime_(node.runtime()),
         input_(node.input().open(context)),
         capacity_(capacity),
-        stream_{.key = key} {}
+        stream_{.key = key} {
+    constexpr size_t kLargestGuess = size_t{1} << 14;
+    const int64_t length = node.stage().cardinality();
+    const size_t most =
+        is_finite(length) ? std::min<size_t>(length, 64 * kLargestGuess) : kLargestGuess;
+    expected_size_ = std::min(capacity, most);
+  }
 
  private:
   // The buffer fills to one short of its capacity. Then each arrival competes for the way out.
@@ -28,6 +35,7 @@ class ShuffleCursor final : public Cursor {
     }
     Flow flow{};
     if (buffer_.size() + 1 < capacity_) {
+      buffer_.reserve(expected_size_);
       size_t outside_budget = 0;  // The user sized this buffer.
       flow = runtime_.pull_into_buffer(*input_, buffer_, capacity_ - 1 - buffer_.size(),
                                        outside_budget);
@@ -63,6 +71,7 @@ class ShuffleCursor final : public Cursor {
   Runtime& runtime_;
   CursorPtr input_;
   size_t capacity_;
+  size_t expected_size_;
   RandomStream stream_;
   std::array<uint64_t, 32> words_{};
   uint64_t drawn_ = 0;

@@ -47,12 +47,10 @@ def test_fixed_length_records(tmp_path, compression, pack, header, footer, reads
 
 
 def test_every_shared_record_file(shared_data):
-    found = [*shared_data.glob("tfds/**/*.tfrecord*"), *shared_data.glob("tfrecords/*/**/*")]
-    paths = [
-        p for p in found if p.is_file() and p.suffix != ".csv" and "array_record" not in p.name
-    ]
+    paths = [*shared_data.glob("tf*/**/*tfrecord*"), *shared_data.glob("tf*/**/*.record")]
     assert paths
     for path in paths:
         compression = "GZIP" if path.read_bytes().startswith(b"\x1f\x8b") else ""
-        theirs = records_of(tensorflow.data.TFRecordDataset(str(path), compression))
-        assert records_of(feedline.data.TFRecordDataset(path)) == theirs, path
+        theirs = records_of(tensorflow.data.TFRecordDataset(str(path), compression).batch(4096))
+        ours = records_of(feedline.data.TFRecordDataset(path))
+        assert ours == [record for batch in theirs for record in batch], path
