@@ -17,7 +17,7 @@ int64_t shared_length(int64_t so_far, const Shape& shape) {
 }
 
 std::vector<ValueInfo> infer_map_rows(const OpUse& use) {
-  const GraphPtr body = use.attrs.get<GraphPtr>("body");
+  const auto body = use.attrs.get<GraphPtr>("body");
   if (body->inputs.size() != use.inputs.size() || body->outputs.size() != 1) {
     invalid("the body must take a row of each input, and give one result");
   }
