@@ -116,20 +116,24 @@ void Nesting::flatten_node(nb::handle value, const ElementSpec& spec, Element& o
       flatten_child(i, PyTuple_GET_ITEM(items.ptr(), i), spec, out);
     }
   } else {
-    if (!PyDict_Check(value.ptr()) && !nb::hasattr(value, "keys")) {
-      fail(Code::kWrongType, "expected a dict, got {}", type_of(value));
-    }
-    const nb::object items = PyDict_Check(value.ptr())
-                                 ? nb::borrow(value)
-                                 : call_python(reinterpret_cast<PyObject*>(&PyDict_Type), value);
-    for (size_t i = 0; i < keys_.size(); ++i) {
-      const nb::handle item = PyDict_GetItem(items.ptr(), keys_[i].get().ptr());
-      if (!item) invalid("the key {} is missing", repr_of(keys_[i].get()));
-      flatten_child(i, nb::borrow(item), spec, out);
-    }
-    if (nb::len(items) != keys_.size()) {
-      invalid("expected {} keys, got {}", keys_.size(), repr_of(checked(PyDict_Keys(items.ptr()))));
-    }
+    flatten_dict(value, spec, out);
+  }
+}
+
+void Nesting::flatten_dict(nb::handle value, const ElementSpec& spec, Element& out) const {
+  if (!PyDict_Check(value.ptr()) && !nb::hasattr(value, "keys")) {
+    fail(Code::kWrongType, "expected a dict, got {}", type_of(value));
+  }
+  const nb::object items = PyDict_Check(value.ptr())
+                               ? nb::borrow(value)
+                               : call_python(reinterpret_cast<PyObject*>(&PyDict_Type), value);
+  for (size_t i = 0; i < keys_.size(); ++i) {
+    const nb::handle item = PyDict_GetItem(items.ptr(), keys_[i].get().ptr());
+    if (!item) invalid("the key {} is missing", repr_of(keys_[i].get()));
+    flatten_child(i, nb::borrow(item), spec, out);
+  }
+  if (nb::len(items) != keys_.size()) {
+    invalid("expected {} keys, got {}", keys_.size(), repr_of(checked(PyDict_Keys(items.ptr()))));
   }
 }
 

@@ -30,6 +30,7 @@ class Nesting {
   void build(nb::handle model, size_t& next_index, int depth);
   nb::object pack_node(Element& components, bool as_numpy) const;
   void flatten_node(nb::handle value, const ElementSpec& spec, Element& out) const;
+  void flatten_dict(nb::handle value, const ElementSpec& spec, Element& out) const;
   void flatten_composite(nb::handle value, const ElementSpec& spec, Element& out) const;
   void flatten_child(size_t i, nb::handle value, const ElementSpec& spec, Element& out) const;
 

@@ -134,30 +134,42 @@ void read_proto_content(const Bytes& message, const ProtoHeader& header, DType d
   }
 }
 
+// Integers, and the bits of 16-bit floats, are varints.
+template <class T>
+T from_proto_varint(uint64_t number) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(number);
+  } else {
+    return {static_cast<uint16_t>(number)};
+  }
+}
+
+template <class T>
+T read_proto_scalar(protozero::pbf_reader& field) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (!field.has_wire_type(Wire::fixed32)) protobuf::refuse_field(field);
+    return field.get_float();
+  } else if constexpr (std::is_same_v<T, double>) {
+    if (!field.has_wire_type(Wire::fixed64)) protobuf::refuse_field(field);
+    return field.get_double();
+  } else {
+    return from_proto_varint<T>(varint_field(field));
+  }
+}
+
 // Calls `add` with each value of the current field, which may be packed.
 template <class T, class Add>
 void read_proto_values(const Bytes& message, protozero::pbf_reader& field, const Add& add) {
-  const bool is_packed = field.has_wire_type(Wire::length_delimited);
   if constexpr (std::is_same_v<T, Bytes>) {
     add(message.part(contents_of(field)));
+  } else if (!field.has_wire_type(Wire::length_delimited)) {
+    add(read_proto_scalar<T>(field));
   } else if constexpr (std::is_same_v<T, float>) {
-    if (field.has_wire_type(Wire::fixed32)) return add(field.get_float());
-    if (!is_packed) protobuf::refuse_field(field);
     for (const float value : field.get_packed_float()) add(value);
   } else if constexpr (std::is_same_v<T, double>) {
-    if (field.has_wire_type(Wire::fixed64)) return add(field.get_double());
-    if (!is_packed) protobuf::refuse_field(field);
     for (const double value : field.get_packed_double()) add(value);
   } else {
-    const auto add_number = [&](uint64_t number) {
-      if constexpr (std::is_integral_v<T>) {
-        add(static_cast<T>(number));
-      } else {
-        add(T{static_cast<uint16_t>(number)});
-      }
-    };
-    if (!is_packed) return add_number(varint_field(field));
-    for (const uint64_t number : field.get_packed_uint64()) add_number(number);
+    for (const uint64_t number : field.get_packed_uint64()) add(from_proto_varint<T>(number));
   }
 }
 
@@ -212,13 +224,16 @@ void read_tensor_proto(const Bytes& message, DType dtype, Slot& out) {
     return protobuf::checked([&] { return read_proto_header(message.view()); });
   });
   require_proto_type(header.type, dtype);
+  if (!header.content.empty()) {
+    protobuf::checked([&] { read_proto_content(message, header, dtype, out); });
+    return;
+  }
+  // A few bytes can ask for one value to be repeated any number of times.
+  if (const int64_t size = header.shape.num_elements(); size > std::ssize(message.view())) {
+    require_within(Limit::kRecordBytes, multiply_dims(size, size_of(dtype)), "the tensor");
+  }
+  Tensor& tensor = out.allocate(dtype, header.shape);
   protobuf::checked([&] {
-    if (!header.content.empty()) return read_proto_content(message, header, dtype, out);
-    // A few bytes can ask for one value to be repeated any number of times.
-    if (const int64_t size = header.shape.num_elements(); size > std::ssize(message.view())) {
-      require_within(Limit::kRecordBytes, multiply_dims(size, size_of(dtype)), "the tensor");
-    }
-    Tensor& tensor = out.allocate(dtype, header.shape);
     visit_dtype(dtype, [&]<class T>() { read_proto_list(message, tensor.mutable_values<T>()); });
   });
 }

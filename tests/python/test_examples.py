@@ -97,6 +97,10 @@ def test_an_array_that_does_not_fit_a_list_is_refused(values):
         tf.train.Int64List(value=values)
 
 
+def test_a_printed_string_is_escaped():
+    assert str(tf.train.BytesList(value=[b'"\\\0'])) == r'value: "\"\\\000"' + "\n"
+
+
 def test_messages_are_copied_and_pickled():
     example = tf.train.Example.FromString(record(a=[1]))
     for other in (copy.deepcopy(example), pickle.loads(pickle.dumps(example))):

@@ -161,7 +161,7 @@ class ExampleParser {
   }
 
   std::string place_of_error(const FeatureSpec& feature) const {
-    const std::string name = text("feature{} '{}'", feature.is_list() ? " list" : "", feature.key);
+    std::string name = text("feature{} '{}'", feature.is_list() ? " list" : "", feature.key);
     const std::optional<size_t> row = rows_.faulty_row();
     if (!row) return name;
     return text("{} in {}", name, feature.is_list() ? text("step {}", *row) : name_of_record(*row));

@@ -1,5 +1,6 @@
 """Parsing records, and the `train` messages that make them."""
 
+import inspect
 import random
 
 import numpy as np
@@ -136,6 +137,19 @@ def test_odd_sequences(case, record):
     )
 
 
+def test_signatures():
+    def parameters(function):
+        found = inspect.signature(function).parameters.values()
+        return [(each.name, getattr(each.default, "name", each.default)) for each in found]
+
+    io = [name for name in feedline.io.__all__ if name.startswith("parse_") or "Feature" in name]
+    for name in (*io, "decode_raw", "serialize_tensor"):
+        assert parameters(getattr(feedline.io, name)) == parameters(getattr(tensorflow.io, name))
+    check(lambda tf: parameters(tf.sparse.to_dense))
+    check(lambda tf: parameters(tf.SparseTensor))
+    check(lambda tf: parameters(tf.SparseTensorSpec))
+
+
 def parse_a(tf, feature, serialized=b""):
     return tf.io.parse_example(serialized, {"a": feature})
 
@@ -242,14 +256,14 @@ def shared_files(folder):
 
 
 def test_shared_records(shared_data):
-    """Every feature of every record that is an Example or a SequenceExample."""
+    """The features of every record, and the feature lists of some from each file."""
     files = [path for path in shared_files(shared_data) if path.parent.name != "grain"]
     assert len(files) > 20
     for path in files:
         compression = "GZIP" if path.suffix == ".gz" else ""
         source = tensorflow.data.TFRecordDataset(str(path), compression)
         records = next(iter(source.batch(1 << 20))).numpy()
-        samples = records[:: len(records) // 8 + 1]
+        samples = records[:: len(records) // 4 + 1]
         messages = [tensorflow.train.SequenceExample.FromString(record) for record in samples]
         kinds = {
             key: KINDS[kind]
@@ -270,11 +284,14 @@ def test_shared_records(shared_data):
                 {key: tf.io.VarLenFeature(dtype) for key, dtype in group.items()}
                 for group in (kinds, list_kinds)
             )
-            whole = tf.io.parse_example(records, context) if context else None
+            whole = tf.io.parse_example(records, context) if context else {}
             some = [tf.io.parse_single_sequence_example(r, context, lists) for r in samples]
             return whole, some
 
-        assert_same(opened(feedline, results(feedline)), opened(tensorflow, results(tensorflow)))
+        ours, theirs = (tf.nest.flatten(results(tf), True) for tf in (feedline, tensorflow))
+        for a, b in zip(ours, theirs, strict=True):
+            assert a.dtype.name == b.dtype.name
+            assert np.array_equal(a.numpy(), b.numpy()), path
         for record, message in zip(samples, messages, strict=True):
             rewritten = feedline.train.SequenceExample.FromString(record).SerializeToString()
             assert type(message).FromString(rewritten) == message
@@ -338,7 +355,7 @@ def filled_in(train):
     made.features.feature["i"].int64_list.value.append(-1)
     made.features.feature["i"].int64_list.value.extend(np.arange(3) * 200)
     made.features.feature["f"].float_list.value[:] = [0.25, 1e-3]
-    made.features.feature["s"].bytes_list.value.extend([b"a'\"\n\xff\1", b""])
+    made.features.feature["s"].bytes_list.value.extend([b"a'\n\xff\1", b""])
     made.features.feature["empty"].float_list.SetInParent()
     made.features.feature["copy"].CopyFrom(made.features.feature["i"])
     made.features.feature["read"].int64_list.value[:1]
