@@ -52,9 +52,29 @@ void cast(const void* const* in, void* out, size_t count) {
   for (size_t i = 0; i < count; ++i) result[i] = convert<To>(x[i]);
 }
 
+// Images take this one often, and the compiler's version of it is slow.
+void float_to_byte(const void* const* in, void* out, size_t count) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::ScalableTag<float> d;
+  const hn::Rebind<uint8_t, decltype(d)> d8;
+  const auto* x = static_cast<const float*>(in[0]);
+  auto* result = static_cast<uint8_t*>(out);
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto value = hn::LoadU(d, x + i);
+    const auto bounded =
+        hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), hn::Min(value, hn::Set(d, 255)));
+    const auto whole = hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), bounded);
+    hn::StoreU(hn::DemoteTo(d8, whole), d8, result + i);
+  }
+  for (; i < count; ++i) result[i] = saturate<uint8_t>(x[i]);
+}
+
 template <class To, class From>
 Loop cast_loop() {
-  if constexpr (std::is_same_v<From, bool>) {
+  if constexpr (std::is_same_v<To, uint8_t> && std::is_same_v<From, float>) {
+    return float_to_byte;
+  } else if constexpr (std::is_same_v<From, bool>) {
     return cast_loop<To, uint8_t>();
   } else if constexpr (Integer<To> && Integer<From>) {
     return cast<std::make_unsigned_t<To>, From>;  // The sign of the result changes no bit.

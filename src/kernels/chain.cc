@@ -1,12 +1,15 @@
 #include "kernels/chain.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/dtypes.h"
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "kernels/copy.h"
+#include "kernels/merged_loops.h"
 
 namespace feedline {
 namespace {
@@ -23,6 +26,54 @@ bool repeats_within(const Shape& part, const Shape& whole) {
 }
 
 bool gives_bool(Math math) { return math >= Math::kEqual && math <= Math::kLessEqual; }
+
+bool holds_only_numbers(const Tensor& tensor) {
+  return tensor.dtype() == DType::kFloat32 &&
+         std::ranges::none_of(tensor.values<float>(), [](float x) { return std::isnan(x); });
+}
+
+// The one step that does all of `run`, if there is one. `is_number` says which terms are constants
+// with no NaN: of two NaNs, a merged loop might keep the other.
+template <class Step>
+std::optional<Step> merged_step(std::span<const Step> run, std::span<const Step> later,
+                                const std::vector<bool>& is_number) {
+  Step merged = run.back();
+  std::vector<Loop> loops;
+  size_t taken = 1;
+  for (size_t i = 0; i < run.size(); ++i) {
+    auto [value, constant, unused] = run[i].arguments;
+    loops.push_back(run[i].loop);
+    const bool commutes = loops[i] == find_loop(Math::kAdd, DType::kFloat32) ||
+                          loops[i] == find_loop(Math::kMultiply, DType::kFloat32);
+    if (commutes && is_number[value]) std::swap(value, constant);
+    if (i == 0) {
+      merged.arguments.fill(value);
+      if (loops[i] == find_cast(DType::kUInt8, DType::kFloat32)) continue;
+    } else if (value != run[i - 1].result || std::ranges::any_of(later, [&](const Step& step) {
+                 return std::ranges::count(step.arguments, run[i - 1].result) > 0;
+               })) {
+      return std::nullopt;
+    }
+    if (!is_number[constant] || taken == merged.arguments.size()) return std::nullopt;
+    merged.arguments[taken++] = constant;
+  }
+  merged.loop = find_merged_loop(loops);
+  return merged.loop ? std::optional(merged) : std::nullopt;
+}
+
+template <class Step>
+void merge_steps(std::vector<Step>& steps, const std::vector<bool>& is_number) {
+  for (size_t first = 0; first < steps.size(); ++first) {
+    const std::span<const Step> rest = std::span(steps).subspan(first);
+    for (size_t length = std::min<size_t>(3, rest.size()); length > 1; --length) {
+      if (const auto merged = merged_step(rest.first(length), rest.subspan(length), is_number)) {
+        steps[first] = *merged;
+        steps.erase(steps.begin() + first + 1, steps.begin() + first + length);
+        break;
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -122,6 +173,13 @@ void Chain::plan(std::span<const Tensor* const> operands) {
   }
   if (std::lcm(period, kLanes) <= kLargestTile) period = std::lcm(period, kLanes);
   tile_size_ = std::min(size_, kLargestTile / period * period);
+  if (tile_capacity_ == 0 && steps_.size() > 1) {
+    std::vector<bool> is_number(terms_.size());
+    for (size_t i = 0; i < operands.size(); ++i) {
+      is_number[operands_[i].term] = operands_[i].is_constant && holds_only_numbers(*operands[i]);
+    }
+    merge_steps(steps_, is_number);
+  }
   if (tile_size_ > tile_capacity_) assign_tiles();
 
   for (size_t i = 0; i < operands.size(); ++i) {

@@ -1,9 +1,6 @@
-#include <hwy/targets.h>
-
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <random>
 
 #include "kernels/chain.h"
@@ -11,6 +8,7 @@
 #include "kernels/half.h"
 #include "kernels/reduce.h"
 #include "support.h"
+#include "targets.h"
 
 namespace feedline::test {
 namespace {
@@ -48,24 +46,6 @@ Tensor run_in_pieces(Loop loop, const std::vector<Tensor>& inputs, DType result)
          std::min(piece, out.size() - first));
   }
   return out;
-}
-
-using Results = std::map<std::string, Tensor>;
-
-void expect_same_on_every_target(const std::function<Results()>& compute) {
-  const Results best = compute();
-  ASSERT_FALSE(best.empty());
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    const Results results = compute();
-    hwy::SetSupportedTargetsForTest(0);
-    for (const auto& [name, tensor] : results) {
-      const std::byte* other = best.at(name).data();
-      const auto same = std::mismatch(tensor.data(), tensor.data() + tensor.byte_size(), other);
-      EXPECT_EQ((same.first - tensor.data()) / size_of(tensor.dtype()), size_t(tensor.size()))
-          << name << " differs there on " << hwy::TargetName(target);
-    }
-  }
 }
 
 std::string name(const char* kind, int which, DType dtype) {

@@ -94,6 +94,7 @@ STEPS = [
     lambda x: tf.cast(x, tf.float16),
     lambda x: tf.cast(x, tf.int64) * 3,
     lambda x: x * x,
+    lambda x: (lambda y: (2 * y - 1) * y + y)(as_float(x) / 3),
     lambda x: tf.image.random_brightness(x, 0.3),
     lambda x: tf.image.random_contrast(x, 0.5, 2),
     lambda x: tf.image.random_hue(x, 0.3),

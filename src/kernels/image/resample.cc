@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/buffer.h"
+#include "kernels/copy.h"
+
 namespace feedline::imaging {
 namespace {
 
@@ -34,22 +37,66 @@ void BilinearRows::open(const Resampling& job, AxisMap& input_columns) {
     neighbours_[width + x] = lerp.high;
     std::fill_n(&fractions_[x * job.channels], job.channels, lerp.t);
   }
-  input_columns.pick(neighbours_);
-  for (Line& cached : lines_) {
-    cached.row = -1;
-    cached.values.resize(fractions_.size());
+  if (job.dtype != DType::kUInt8 || !plan_byte_lerps(input_columns)) {
+    blocks_.clear();
+    input_columns.pick(neighbours_);
   }
+  for (CachedLine& cached : lines_) cached.row = -1;
+}
+
+bool BilinearRows::plan_byte_lerps(AxisMap& input_columns) {
+  constexpr int64_t kWindow = 16;
+  const auto [first, last] = std::ranges::minmax(neighbours_);
+  const int64_t row_size = (last + 1 - first) * job_.channels;
+  if (row_size < kWindow) return false;
+  const int64_t width = job_.columns->size();
+  blocks_.resize((fractions_.size() + ByteLerps::kValues - 1) / ByteLerps::kValues);
+  int64_t x = 0;
+  int64_t channel = 0;
+  for (ByteLerps& block : blocks_) {
+    for (int64_t start = 0; start < ByteLerps::kValues; start += ByteLerps::kGroup) {
+      std::array<int64_t, 2 * ByteLerps::kGroup> places{};
+      for (int64_t i = 0; i < ByteLerps::kGroup; ++i) {
+        places[2 * i] = ((neighbours_[x] - first) * job_.channels) + channel;
+        places[(2 * i) + 1] = ((neighbours_[width + x] - first) * job_.channels) + channel;
+        block.t[start + i] = fractions_[x * job_.channels];
+        // The last block is filled up from the last pixel.
+        if (++channel < job_.channels) continue;
+        channel = 0;
+        x = std::min(x + 1, width - 1);
+      }
+      const int64_t from = std::min(std::ranges::min(places), row_size - kWindow);
+      if (std::ranges::max(places) >= from + kWindow) return false;
+      block.from[start / ByteLerps::kGroup] = from;
+      for (size_t i = 0; i < places.size(); ++i) {
+        block.pattern[(4 * start) + (2 * i)] = static_cast<uint8_t>(places[i] - from);
+        block.pattern[(4 * start) + (2 * i) + 1] = ByteLerps::kZero;
+      }
+    }
+  }
+  input_columns.stride(first, last + 1 - first, 1);
+  return true;
 }
 
 const float* BilinearRows::line(int64_t row, int64_t keep) {
-  for (const Line& cached : lines_) {
-    if (cached.row == row) return cached.values.data();
+  for (const CachedLine& cached : lines_) {
+    if (cached.row == row) return cached.values.value().data<float>();
   }
-  Line& oldest = lines_[lines_[0].row == keep ? 1 : 0];
-  job_.input->read(row, 1, pairs_);
-  lerp_pairs(job_.dtype, pairs_.value().data(), fractions_, oldest.values.data());
+  CachedLine& oldest = lines_[lines_[0].row == keep ? 1 : 0];
+  const std::byte* input = job_.input->find(row);
+  if (!input) {
+    job_.input->read(row, 1, input_row_);
+    input = input_row_.value().data();
+  }
+  const int64_t size = std::ssize(fractions_) + ByteLerps::kValues;
+  auto* values = oldest.values.allocate(DType::kFloat32, {size}).mutable_data<float>();
+  if (blocks_.empty()) {
+    lerp_pairs(job_.dtype, input, fractions_, values);
+  } else {
+    lerp_bytes(blocks_, input, values);
+  }
   oldest.row = row;
-  return oldest.values.data();
+  return values;
 }
 
 void BilinearRows::read(int64_t first, int64_t count, Slot& out) {
@@ -76,15 +123,18 @@ void FilteredRows::open(const Resampling& job, AxisMap& input_columns) {
   for (Window& window : windows_) window.first -= begin;
   input_columns.stride(begin, end - begin, 1);
   line_size_ = (end - begin) * job.channels;
-  filtered_.resize((kRowsAtOnce * line_size_) + kColumnSlack);
+  constexpr int64_t kAlignment = kTensorAlignment / sizeof(float);
+  const int64_t stride = (line_size_ + kColumnSlack + kAlignment - 1) / kAlignment * kAlignment;
+  filtered_ = Tensor(DType::kFloat32, {kRowsAtOnce, stride});
+  fill_zeros(filtered_);
 
   lines_.resize(std::ranges::max(down.windows, {}, &Window::count).count);
-  for (Line& cached : lines_) cached.row = -1;
+  for (CachedLine& cached : lines_) cached.row = -1;
 }
 
 const std::byte* FilteredRows::line(int64_t row) {
   if (const std::byte* found = job_.input->find(row)) return found;
-  Line& cached = lines_[row % lines_.size()];
+  CachedLine& cached = lines_[row % lines_.size()];
   if (std::exchange(cached.row, row) != row) job_.input->read(row, 1, cached.values);
   return cached.values.value().data();
 }
@@ -108,7 +158,8 @@ void FilteredRows::read(int64_t first, int64_t count, Slot& out) {
     for (int64_t i = 0; i < std::ssize(from); ++i) {
       // A short group makes its last row again.
       const int64_t used = std::min(i, count - start - 1);
-      const std::span<float> sums = std::span(filtered_).subspan(used * line_size_, line_size_);
+      const std::span<float> sums =
+          filtered_.mutable_values<float>().subspan(used * filtered_.shape()[1], line_size_);
       if (used == i) filter_down(first + start + i, sums);
       from[i] = sums.data();
       to[i] = &values[(start + used) * row_size];

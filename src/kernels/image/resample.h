@@ -21,6 +21,11 @@ struct Resampling {
   const AxisMap* columns = nullptr;
 };
 
+struct CachedLine {
+  int64_t row = -1;
+  Slot values;
+};
+
 // Interpolates across and then down, as TensorFlow does, to the same bytes.
 class BilinearRows final : public Rows {
  public:
@@ -28,26 +33,24 @@ class BilinearRows final : public Rows {
   std::vector<Lerp> down;
   std::vector<Lerp> across;
 
-  // Changes `input_columns` to what the input has to give: the left neighbour of every wanted
-  // column, and then the right ones. So no other column is read, and all else is contiguous.
+  // Changes `input_columns` to what the input has to give. Bytes that are not shrunk much are read
+  // in place. Otherwise that is the left neighbour of every wanted column, and then the right ones.
   void open(const Resampling& job, AxisMap& input_columns);
 
   void read(int64_t first, int64_t count, Slot& out) override;
 
  private:
-  struct Line {
-    int64_t row = -1;
-    std::vector<float> values;
-  };
+  bool plan_byte_lerps(AxisMap& input_columns);
 
   // An input row, interpolated across. Row `keep` stays in the cache.
   const float* line(int64_t row, int64_t keep);
 
   Resampling job_;
   std::vector<int64_t> neighbours_;
-  std::vector<float> fractions_;  // For each value of a row.
-  std::array<Line, 2> lines_;
-  Slot pairs_;
+  std::vector<float> fractions_;   // For each value of a row.
+  std::vector<ByteLerps> blocks_;  // Empty unless bytes are read in place.
+  std::array<CachedLine, 2> lines_;
+  Slot input_row_;
 };
 
 // Filters down and then across.
@@ -63,20 +66,15 @@ class FilteredRows final : public Rows {
   void read(int64_t first, int64_t count, Slot& out) override;
 
  private:
-  struct Line {
-    int64_t row = -1;
-    Slot values;
-  };
-
   const std::byte* line(int64_t row);
   void filter_down(int64_t row, std::span<float> out);
 
   Resampling job_;
   int64_t line_size_ = 0;
   std::vector<Window> windows_;
-  std::vector<Line> lines_;  // A ring as long as the tallest window.
+  std::vector<CachedLine> lines_;  // A ring as long as the tallest window.
   std::vector<const std::byte*> window_lines_;
-  std::vector<float> filtered_;
+  Tensor filtered_;  // kRowsAtOnce rows, filtered down but not yet across.
 };
 
 }  // namespace feedline::imaging

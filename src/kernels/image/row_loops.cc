@@ -45,6 +45,36 @@ void run_lerp_pairs(DType dtype, const std::byte* pairs, std::span<const float> 
   }
 }
 
+void run_lerp_bytes(std::span<const ByteLerps> blocks, const uint8_t* row, float* out) {
+  // A vector takes two windows if it surely has the lanes for them, and else one.
+  constexpr bool kTakesTwo = HWY_MAX_BYTES > 16 && !HWY_HAVE_SCALABLE;
+  const hn::CappedTag<float, kTakesTwo ? ByteLerps::kValues : ByteLerps::kGroup> d;
+  for (const ByteLerps& block : blocks) {
+    for (size_t i = 0; i < ByteLerps::kValues; i += hn::Lanes(d), out += hn::Lanes(d)) {
+      const uint8_t* window = row + block.from[i / ByteLerps::kGroup];
+#if HWY_TARGET == HWY_SCALAR
+      const auto a = load_floats(d, window + block.pattern[4 * i]);
+      const auto b = load_floats(d, window + block.pattern[(4 * i) + 2]);
+#else
+      const hn::Repartition<uint8_t, decltype(d)> d8;
+      const hn::RebindToSigned<decltype(d)> di;
+      const hn::Full128<uint8_t> half;
+#if HWY_MAX_BYTES > 16 && !HWY_HAVE_SCALABLE
+      const auto bytes =
+          hn::Combine(d8, hn::LoadU(half, row + block.from[1]), hn::LoadU(half, window));
+#else
+      const auto bytes = hn::LoadU(half, window);
+#endif
+      const auto pairs =
+          hn::BitCast(di, hn::TableLookupBytesOr0(bytes, hn::LoadU(d8, &block.pattern[4 * i])));
+      const auto a = hn::ConvertTo(d, hn::And(pairs, hn::Set(di, 0xff)));
+      const auto b = hn::ConvertTo(d, hn::ShiftRight<16>(pairs));
+#endif
+      hn::StoreU(blend(a, b, hn::LoadU(d, &block.t[i])), d, out);
+    }
+  }
+}
+
 void run_lerp_rows(const float* a, const float* b, float t, std::span<float> out) {
   for_each_vector<float>(out.size(), [=](auto d, size_t i) HWY_ATTR {
     const auto value = blend(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::Set(d, t));
@@ -138,6 +168,7 @@ namespace feedline::imaging {
 
 HWY_EXPORT(run_shuffles);
 HWY_EXPORT(run_lerp_pairs);
+HWY_EXPORT(run_lerp_bytes);
 HWY_EXPORT(run_lerp_rows);
 HWY_EXPORT(run_weigh_rows);
 HWY_EXPORT(run_weigh_columns);
@@ -149,6 +180,10 @@ void shuffle_bytes(std::span<const ByteShuffle> shuffles, const std::byte* from,
 
 void lerp_pairs(DType dtype, const std::byte* pairs, std::span<const float> t, float* out) {
   HWY_DYNAMIC_DISPATCH(run_lerp_pairs)(dtype, pairs, t, out);
+}
+
+void lerp_bytes(std::span<const ByteLerps> blocks, const std::byte* row, float* out) {
+  HWY_DYNAMIC_DISPATCH(run_lerp_bytes)(blocks, reinterpret_cast<const uint8_t*>(row), out);
 }
 
 void lerp_rows(const float* a, const float* b, float t, std::span<float> out) {

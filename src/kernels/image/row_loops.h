@@ -26,6 +26,21 @@ void shuffle_bytes(std::span<const ByteShuffle> shuffles, const std::byte* from,
 // out = a + (b - a) * t, where `pairs` holds every a and then every b.
 void lerp_pairs(DType dtype, const std::byte* pairs, std::span<const float> t, float* out);
 
+// Eight values of lerp_pairs(), taken straight from a row of bytes. Each four of them have their
+// pairs among the 16 bytes at a `from`.
+struct alignas(32) ByteLerps {
+  static constexpr int64_t kValues = 8;
+  static constexpr int64_t kGroup = 4;
+  static constexpr uint8_t kZero = 0x80;
+
+  // For each value: the place of its a, kZero, the place of its b, and kZero.
+  std::array<uint8_t, 4 * kValues> pattern;
+  std::array<float, kValues> t;
+  std::array<int64_t, kValues / kGroup> from;
+};
+
+void lerp_bytes(std::span<const ByteLerps> blocks, const std::byte* row, float* out);
+
 // out = a + (b - a) * t.
 void lerp_rows(const float* a, const float* b, float t, std::span<float> out);
 
