@@ -25,14 +25,14 @@ def convert_image_dtype(
     if source is target or (source.is_floating and target.is_floating):
         return cast(tensor, target)
     if target.is_floating:
-        return cast(tensor, target) * (1 / source.max)
+        return math.multiply(cast(tensor, target), 1 / source.max)
     if source.is_floating:
         return cast(tensor * (target.max + 0.5), target)
     if saturate and source.min < 0 == target.min:
         tensor = math.maximum(tensor, 0)
     if source.max > target.max:
         return cast(tensor // ((source.max + 1) // (target.max + 1)), target)
-    return cast(tensor, target) * ((target.max + 1) // (source.max + 1))
+    return math.multiply(cast(tensor, target), (target.max + 1) // (source.max + 1))
 
 
 def _as_floats(image: Any, adjust: Callable[[Tensor], Tensor]) -> Tensor:

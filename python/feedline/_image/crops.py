@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from feedline import _convert, _dtypes
 from feedline._image.arguments import Seed, floats, outputs, ranked, shape_of
 from feedline._image.geometry import ResizeMethod, resize
-from feedline._ops import apply, array
+from feedline._ops import apply
 from feedline._ops.create import convert_to_tensor
 from feedline._tensor import Tensor
 
@@ -23,19 +23,21 @@ def crop_to_bounding_box(
 ) -> Tensor:
     tensor = ranked(image)
     offset, size = [offset_height, offset_width], [target_height, target_width]
-    return array.slice(tensor, *outputs("crop_to_bounding_box", shape_of(tensor), offset, size))
+    return apply.op(
+        "slice", tensor, *outputs("crop_to_bounding_box", shape_of(tensor), offset, size)
+    )
 
 
 def central_crop(image: Any, central_fraction: Any) -> Tensor:
     """Keeps that fraction of the height and of the width."""
     tensor, fraction = ranked(image), floats(central_fraction, _dtypes.float64)
-    return array.slice(tensor, *outputs("central_crop", shape_of(tensor), fraction))
+    return apply.op("slice", tensor, *outputs("central_crop", shape_of(tensor), fraction))
 
 
 def _random_crop(value: Any, size: Any, seed: Seed) -> Tensor:
     tensor = convert_to_tensor(value)
     dims = Tensor(apply.per_axis("random_crop", size))
-    return array.slice(tensor, seed.draw("random_crop", shape_of(tensor), dims)[0], dims)
+    return apply.op("slice", tensor, seed.draw("random_crop", shape_of(tensor), dims)[0], dims)
 
 
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
@@ -113,7 +115,7 @@ def stateless_sample_distorted_bounding_box(
 def _training_crop(image: Any, scale: Any, ratio: Any, seed: Seed) -> Tensor:
     tensor = ranked(image)
     box = seed.draw("random_resized_crop", shape_of(tensor), floats(ratio), floats(scale))
-    return array.slice(tensor, *box)
+    return apply.op("slice", tensor, *box)
 
 
 def random_resized_crop(
@@ -155,7 +157,7 @@ def crop_and_resize(
     extrapolation_value: Any = 0.0,
     name: str | None = None,
 ) -> Tensor:
-    """A float32 crop for each box (top, left, bottom, right) of a batch, in fractions of an image."""
+    """A float32 crop for each box, which is (top, left, bottom, right) in fractions of an image."""
     size, outside = apply.per_axis("crop_and_resize", crop_size), floats(extrapolation_value)
     return apply.op(
         "crop_and_resize", image, floats(boxes), box_indices, size, outside, method=method

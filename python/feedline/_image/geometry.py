@@ -3,7 +3,7 @@
 from typing import Any
 
 from feedline._image.arguments import Seed, floats, outputs, ranked, shape_of
-from feedline._ops import apply, array
+from feedline._ops import apply
 from feedline._ops.create import convert_to_tensor, zeros
 from feedline._tensor import Tensor
 
@@ -73,7 +73,7 @@ def pad_to_bounding_box(
 def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
     """Keeps the middle of a side that is too long, and puts zeros around one that is too short."""
     tensor, size = ranked(image), [target_height, target_width]
-    cropped = array.slice(tensor, *outputs("crop_to_size", shape_of(tensor), size))
+    cropped = apply.op("slice", tensor, *outputs("crop_to_size", shape_of(tensor), size))
     return outputs("pad_image", cropped, size)[0]
 
 
