@@ -8,6 +8,9 @@ JOBS ?= 2
 # Further arguments for pytest and for bench/run.py.
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
+# How long `make fuzz` gives each target, and which ones: by default all.
+FUZZ_SECONDS ?= 30
+FUZZ_TARGETS ?=
 # With TORCH=0 the benchmark does not install PyTorch, which takes several GB.
 TORCH ?= 1
 
@@ -18,7 +21,7 @@ TEST_PACKAGES := libgtest-dev libgmock-dev
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
-.PHONY: help demo test lint sanitize check-install bench format clean \
+.PHONY: help demo test lint sanitize fuzz check-install bench format clean \
   toolchain test-toolchain extension configure formatters
 .NOTPARALLEL:
 
@@ -27,6 +30,7 @@ help:
 	@echo "make test           run the C++ and Python tests (PYTEST_ARGS=...)"
 	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
 	@echo "make sanitize       run the C++ tests under the sanitizers"
+	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
 	@echo "make check-install  check 'pip install .' and the error for a missing library"
 	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
 	@echo "make format         format all code"
@@ -59,6 +63,12 @@ sanitize: test-toolchain
 	  cmake --build --preset $$preset; \
 	  ctest --preset $$preset; \
 	done
+
+fuzz: toolchain
+	@scripts/packages.sh clang-19 libclang-rt-19-dev
+	@scripts/quietly.sh configure-fuzz cmake --preset fuzz
+	cmake --build --preset fuzz
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 check-install: toolchain
 	@scripts/check_missing_library.sh

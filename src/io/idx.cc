@@ -27,8 +27,12 @@ uint32_t read_idx_number(Input& input) {
   return value;
 }
 
-Tensor parse_idx(Input& input, uint64_t size_bound) {
+}  // namespace
+
+Tensor read_idx(const std::shared_ptr<const File>& file) {
   constexpr uint32_t kUnsignedBytes = 0x08;
+  Input input(file, size_t{256} << 10);
+  uint64_t size_bound = file->version().size;
   if (claimed_compression(input.peek(4)) == Compression::kGzip) {
     constexpr uint64_t kGreatestExpansion = 1032;
     size_bound *= kGreatestExpansion;
@@ -47,12 +51,9 @@ Tensor parse_idx(Input& input, uint64_t size_bound) {
   return array;
 }
 
-}  // namespace
-
 Tensor read_idx(const std::string& path) {
   const std::shared_ptr<const File> file = open_file(path);
-  Input input(file, size_t{256} << 10);
-  return in_context(text("'{}'", path), [&] { return parse_idx(input, file->version().size); });
+  return in_context(text("'{}'", path), [&] { return read_idx(file); });
 }
 
 }  // namespace feedline

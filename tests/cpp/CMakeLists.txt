@@ -1,7 +1,17 @@
-find_package(GTest REQUIRED)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+if(FEEDLINE_SANITIZE MATCHES fuzzer)
+  execute_process(
+    COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
+    OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_executable(feedline_fuzz ${fuzz_sources})
+  target_link_libraries(feedline_fuzz PRIVATE feedline_engine ${libfuzzer})
+  return()
+endif()
+list(FILTER fuzz_sources EXCLUDE REGEX libfuzzer.cc)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cc fuzz/*.cc)
-add_executable(feedline_tests ${test_sources})
+find_package(GTest REQUIRED)
+file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+add_executable(feedline_tests ${test_sources} ${fuzz_sources})
 target_link_libraries(feedline_tests PRIVATE feedline_engine GTest::gtest)
 # The time goes to the engine, so optimising the tests would only slow the build.
 target_compile_options(feedline_tests PRIVATE -O0)

@@ -1,6 +1,9 @@
+#include "base/wire.h"
 #include "file_bytes.h"
 #include "io/fixed_length.h"
+#include "io/idx.h"
 #include "io/record_file.h"
+#include "io/record_index.h"
 #include "io/tfrecord.h"
 #include "target.h"
 
@@ -37,7 +40,18 @@ const bool kRecordTargetsRegistered =
     register_fuzz_target(
         {"fixed_length",
          [](std::string_view bytes) { read_records_twice(bytes, fixed_length_format(5, 4, 3)); },
-         [] { return in_every_compression("headfirstotherthirdend"); }});
+         [] { return in_every_compression("headfirstotherthirdend"); }}) &&
+    register_fuzz_target(
+        {"idx", [](std::string_view bytes) { read_idx(std::make_shared<FileInMemory>(bytes)); },
+         [] {
+           const std::string bytes("\0\0\10\2\0\0\0\2\0\0\0\1ab", 14);
+           return std::vector{bytes, compressed(bytes, Compression::kGzip)};
+         }}) &&
+    // Sealing comes after the mutation, or the checksum would refuse every input.
+    register_fuzz_target(
+        {"record_index",
+         [](std::string_view bytes) { decode_index(seal({"FLIX", "", 1}, bytes), 0); },
+         [] { return std::vector{std::string(8, '\0') + "\2\1\7\1\22"}; }});
 
 }  // namespace
 }  // namespace feedline::test

@@ -8,7 +8,19 @@ import tensorflow
 
 import feedline
 
-MODULES = ["", "math", "dtypes", "nest", "random", "data", "data.experimental"]
+MODULES = [
+    "",
+    "math",
+    "dtypes",
+    "nest",
+    "random",
+    "data",
+    "data.experimental",
+    "io",
+    "io.gfile",
+    "image",
+    "sparse",
+]
 CLASSES = ["data.Dataset", "TensorShape", "TensorSpec", "DType"]
 
 # Feedline's own names.
@@ -17,12 +29,25 @@ ADDED = {
     "log",
     "data.Dataset.explain",
     "data.Dataset.global_shuffle",
+    "data.Dataset.indexed",
     "data.Dataset.iterator",
+    "get_limits",
+    "set_limits",
+    "image.affine",
+    "image.random_resized_crop",
+    # These came after the TensorFlow that the tests use.
+    "image.decode_webp",
+    "io.decode_webp",
 }
 # TensorFlow declares these with *args or **kwargs, or Feedline takes every argument.
 OPEN_ENDED = {"data.Dataset.range", "nest.map_structure", "function"}
 # Keywords that Feedline adds after TensorFlow's.
 EXTRA = {"data.Dataset.as_numpy_iterator": ["epoch"], "data.experimental.Counter": ["name"]}
+EXTRA |= {
+    f"{module}.{name}": ["apply_exif_orientation"]
+    for module in ("io", "image")
+    for name in ("decode_image", "decode_jpeg")
+}
 
 
 def find(tf, path):
@@ -30,7 +55,9 @@ def find(tf, path):
 
 
 def public_functions():
-    paths = ["data.TFRecordDataset", "TensorShape", "TensorSpec"]
+    paths = ["TensorShape", "TensorSpec", "io.TFRecordWriter", "io.TFRecordOptions"]
+    paths += [f"data.{kind}Dataset" for kind in ("TFRecord", "TextLine", "FixedLengthRecord")]
+    paths += ["data.experimental.CsvDataset"]
     for owner in MODULES + CLASSES:
         for name, _ in inspect.getmembers(find(feedline, owner), inspect.isfunction):
             if not name.startswith("_"):
