@@ -51,6 +51,7 @@ class FEEDLINE_API Dataset {
   // The records of files, as string scalars. Each may be plain, gzip or zlib.
   static Dataset tfrecord(const std::vector<std::string>& paths);
   static Dataset tfrecord(const Dataset& paths);
+  static Dataset text_lines(const Dataset& paths);
   static Dataset fixed_length_records(const Dataset& paths, int64_t record_bytes,
                                       int64_t header_bytes = 0, int64_t footer_bytes = 0);
   // The components of all the inputs, side by side. It has the first input's options.
@@ -77,6 +78,10 @@ class FEEDLINE_API Dataset {
   Dataset skip(const Expr& count) const;
   Dataset shard(int64_t num_shards, int64_t index) const;
   Dataset batch(int64_t batch_size, bool drop_remainder = false) const;
+  // Each list is empty, or has an entry for each component. An unknown dimension pads to the
+  // batch's longest, and the default value is zero.
+  Dataset padded_batch(int64_t batch_size, const std::vector<Shape>& padded_shapes = {},
+                       const Element& padding_values = {}, bool drop_remainder = false) const;
   Dataset ignore_errors(bool log_warning = false) const;
   Dataset unbatch() const;
   Dataset concatenate(const Dataset& other) const;

@@ -26,6 +26,10 @@ FEEDLINE_API Expr elementwise(std::string_view name, const Exprs& inputs);
 // A tensor for native ops. Inside a function that Dataset traces it is symbolic, and ops on it are
 // recorded; anywhere else it is concrete, and they run at once. Both use the same kernels.
 class FEEDLINE_API Expr {
+  template <class T>
+  using Widest = std::conditional_t<std::is_floating_point_v<T>, double,
+                                    std::conditional_t<std::is_same_v<T, bool>, bool, int64_t>>;
+
  public:
   Expr(const Tensor& tensor);  // NOLINT(google-explicit-constructor)
 
@@ -34,9 +38,7 @@ class FEEDLINE_API Expr {
   template <class T>
     requires std::is_arithmetic_v<T>
   Expr(T literal)  // NOLINT(google-explicit-constructor)
-      : Expr(std::is_same_v<T, bool>       ? Tensor::scalar(static_cast<bool>(literal))
-             : std::is_floating_point_v<T> ? Tensor::scalar(static_cast<double>(literal))
-                                           : Tensor::scalar(static_cast<int64_t>(literal))) {
+      : Expr(Tensor::scalar(static_cast<Widest<T>>(literal))) {
     is_literal_ = true;
   }
 

@@ -66,6 +66,10 @@ Dataset Dataset::tfrecord(const Dataset& paths) {
   return paths.then(stages::records(paths.stage_, "tfrecord"));
 }
 
+Dataset Dataset::text_lines(const Dataset& paths) {
+  return paths.then(stages::records(paths.stage_, "lines"));
+}
+
 Dataset Dataset::fixed_length_records(const Dataset& paths, int64_t record_bytes,
                                       int64_t header_bytes, int64_t footer_bytes) {
   return paths.then(stages::records(paths.stage_, "fixed_length",
@@ -151,6 +155,12 @@ Dataset Dataset::shard(int64_t num_shards, int64_t index) const {
 
 Dataset Dataset::batch(int64_t batch_size, bool drop_remainder) const {
   return then(stages::batch(stage_, batch_size, drop_remainder));
+}
+
+Dataset Dataset::padded_batch(int64_t batch_size, const std::vector<Shape>& padded_shapes,
+                              const Element& padding_values, bool drop_remainder) const {
+  return then(
+      stages::padded_batch(stage_, batch_size, padded_shapes, padding_values, drop_remainder));
 }
 
 Dataset Dataset::unbatch() const { return then(stages::unbatch(stage_)); }

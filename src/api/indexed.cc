@@ -44,10 +44,7 @@ std::vector<Shard> list_shards(const StagePtr& names, const std::function<void()
   std::vector<Shard> shards;
   Iteration iteration(names, Options(), EpochChoice{.named = 0});
   while (const std::optional<Element> element = iteration.next(poll)) {
-    Shard& shard = shards.emplace_back(std::string((*element)[0].data<Bytes>()->view()));
-    if (element->size() == 1) continue;
-    shard.first = integer_at((*element)[1]);
-    shard.count = integer_at((*element)[2]);
+    shards.push_back(Shard::of(*element));
   }
   // Positions must mean the same in every run.
   if (names->random_depth() > 0) std::ranges::sort(shards);

@@ -30,10 +30,7 @@ IndexedShard index_shard(const Shard& shard, const NamedFormat& format,
       index_records(shard.path, format.reading(), std::to_string(format.hash()), poll);
   const int64_t size = std::ssize(index.records);
   const int64_t count = shard.count < 0 ? size - shard.first : shard.count;
-  if (shard.first < 0 || count < 0 || count > size - shard.first) {
-    fail(Code::kDataLoss, "'{}' holds {} records, too few for {} from number {} on", shard.path,
-         size, count, shard.first);
-  }
+  if (shard.first < 0 || count < 0 || count > size - shard.first) refuse_short_file(shard, size);
   if (count > UINT32_MAX) fail(Code::kResourceExhausted, "'{}' has too many records", shard.path);
   const auto part = std::span(index.records).subspan(shard.first, count);
   return {make_ref<SourceFile>(shard.path, format.reading(), index.version),

@@ -9,7 +9,7 @@ namespace {
 
 // Where reading goes on.
 struct FilePlace {
-  std::string path;
+  Shard shard;
   Ref<SourceFile> file{};  // Null until the file is first opened.
   RecordPosition position{};
 };
@@ -27,10 +27,10 @@ class ReadBlock final : public Job {
 
   // Where a reader would find record `index`, or whatever follows the last.
   FilePlace place_of(size_t index) const {
-    return index == 0 ? start : FilePlace{start.path, file, ends[index - 1]};
+    return index == 0 ? start : FilePlace{start.shard, file, ends[index - 1]};
   }
   FilePlace end() const {
-    return reader ? FilePlace{start.path, file, reader->position()} : place_of(ends.size());
+    return reader ? FilePlace{start.shard, file, reader->position()} : place_of(ends.size());
   }
 
   const FilePlace start;
@@ -64,27 +64,32 @@ class ReadBlock final : public Job {
 
   void open() {
     if (!file) {
-      file = make_ref<SourceFile>(start.path, form_.reading(), open_file(start.path)->version());
+      file = make_ref<SourceFile>(start.shard.path, form_.reading(),
+                                  open_file(start.shard.path)->version());
     }
     reader = file->open(kBlockBytes, node().runtime().stop_token());
     if (start.file) reader->move_to(start.position);
   }
 
   void read() {
+    const Shard& shard = start.shard;
     const uint64_t first = reader->position().offset;
     while (!is_last && records.size() < Cursor::kMaxPull &&
            reader->position().offset - first < kBlockBytes) {
       const RecordPosition position = reader->position();
+      is_last = shard.count >= 0 && position.number - shard.first >= shard.count;
+      if (is_last) return;
       try {
         const std::optional<Piece> piece = reader->next();
         is_last = !piece;
-        if (!piece || !piece->is_record) continue;
+        if (is_last && shard.count >= 0) refuse_short_file(shard, position.number);
+        if (is_last || !piece->is_record || position.number < shard.first) continue;
         records.push_back(form_.make(file, position, piece->record));
         ends.push_back(reader->position());
         bytes += piece->record.size();
       } catch (const Error&) {
         add_fault(reader->position());
-        is_last = reader->is_broken();
+        is_last = is_last || reader->is_broken();
       }
     }
   }
@@ -141,7 +146,7 @@ class RecordsCursor final : public Cursor {
     if (outcome.error) {
       out.push_back(hold(outcome));
     } else {
-      plan_read({std::string(outcome.values[0].data<Bytes>()->view())}, nullptr);
+      plan_read({Shard::of(outcome.values)}, nullptr);
     }
     return Flow::kMore;
   }
@@ -160,9 +165,11 @@ class RecordsCursor final : public Cursor {
     out.flag(current_ || next_);
     if (!current_ && !next_) return;
     const FilePlace place = current_ ? current_->place_of(taken_) : next_->start;
+    out.integer(place.shard.first);
+    out.integer(place.shard.count);
     out.flag(static_cast<bool>(place.file));
     if (!place.file) {
-      out.string(place.path);
+      out.string(place.shard.path);
       return;
     }
     place.file->write(out);
@@ -173,12 +180,15 @@ class RecordsCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     paths_->restore(in);
     if (!in.flag()) return;
+    FilePlace place{{.path = "", .first = in.integer(), .count = in.integer()}};
     if (in.flag()) {
-      const Ref<SourceFile> file = SourceFile::read(in, form_.reading());
-      plan_read({file->path(), file, {in.index(), in.count()}}, nullptr);
+      place.file = SourceFile::read(in, form_.reading());
+      place.shard.path = place.file->path();
+      place.position = {in.index(), in.count()};
     } else {
-      plan_read({std::string(in.string())}, nullptr);
+      place.shard.path = in.string();
     }
+    plan_read(place, nullptr);
   }
 
   const RecordForm& form_;
@@ -193,10 +203,12 @@ class RecordsStage final : public Stage, public ReadsShards {
  public:
   RecordsStage(StagePtr paths, const NamedFormat& format)
       : Stage(format.name(), Role::kSource, {std::move(paths)}), format_(format) {
-    const ElementSpec strings = {{DType::kString, Shape()}};
-    if (spec_ != strings) {
+    const TensorSpec string{DType::kString, Shape()};
+    const TensorSpec number{DType::kInt64, Shape()};
+    if (spec_ != ElementSpec{string} && spec_ != ElementSpec{string, number, number}) {
       fail(Code::kWrongType, "file names must be string scalars, got {}", describe(spec_));
     }
+    spec_ = {string};
     cardinality_ = kUnknownCardinality;
     traits_.settle();
     traits_.has_files = true;
@@ -218,6 +230,20 @@ class RecordsStage final : public Stage, public ReadsShards {
 };
 
 }  // namespace
+
+Shard Shard::of(const Element& element) {
+  Shard shard{std::string(element[0].data<Bytes>()->view())};
+  if (element.size() > 1) {
+    shard.first = std::max<int64_t>(integer_at(element[1]), 0);
+    shard.count = integer_at(element[2]);
+  }
+  return shard;
+}
+
+void refuse_short_file(const Shard& shard, int64_t size) {
+  fail(Code::kDataLoss, "'{}' holds {} records, too few for {} from number {} on", shard.path, size,
+       shard.count, shard.first);
+}
 
 StagePtr records(StagePtr paths, const NamedFormat& format) {
   return make_stage<RecordsStage>(format.name(), std::move(paths), format);

@@ -11,7 +11,21 @@
 // The stages that read files of records. A record is a string scalar.
 namespace feedline::stages {
 
-// The files that `paths` names, one after another.
+// A part of a file.
+struct Shard {
+  std::string path;
+  int64_t first = 0;
+  int64_t count = -1;  // Negative for all the rest.
+
+  // From a path alone, or with both numbers, which suit only a format that numbers its records.
+  static Shard of(const Element& element);
+
+  friend auto operator<=>(const Shard&, const Shard&) = default;
+};
+
+[[noreturn]] void refuse_short_file(const Shard& shard, int64_t size);
+
+// The shards that the elements of `paths` name, one after another.
 StagePtr records(StagePtr paths, const NamedFormat& format);
 inline StagePtr records(StagePtr paths, std::string_view format, Attrs attrs = {}) {
   return records(std::move(paths), NamedFormat(format, std::move(attrs)));
@@ -23,8 +37,7 @@ struct ShardOrder {
   int64_t block_length = INT64_MAX;
 };
 
-// The files in turn. An element of `shards` is a path, or a path, its first record and a count of
-// records. With a `length`, it is an error if the files hold fewer.
+// The same shards in turn. `length` is the sum of their counts.
 StagePtr interleaved_records(StagePtr shards, const NamedFormat& format, const ShardOrder& order,
                              std::optional<int64_t> length);
 
@@ -39,15 +52,6 @@ class ReadsShards {
  public:
   virtual ~ReadsShards() = default;
   virtual ShardList shard_list() const = 0;
-};
-
-// A part of a file.
-struct Shard {
-  std::string path;
-  int64_t first = 0;
-  int64_t count = -1;  // Negative for all.
-
-  friend auto operator<=>(const Shard&, const Shard&) = default;
 };
 
 // As interleaved_records(), but indexable. It builds or loads the files' indexes, and meanwhile

@@ -1,10 +1,6 @@
 // An interleave over files that remembers them, so that it can be indexed, and may know its length.
 
-#include <algorithm>
-
-#include "plan/held.h"
 #include "plan/node.h"
-#include "plan/recipe_wire.h"
 #include "stages/records.h"
 #include "stages/stages.h"
 
@@ -13,38 +9,14 @@ namespace {
 
 class ShardsCursor final : public Cursor {
  public:
-  ShardsCursor(Node& node, const Context& context)
-      : node_(node), input_(node.input().open(context)), missing_(node.stage().cardinality()) {}
+  explicit ShardsCursor(CursorPtr input) : input_(std::move(input)) {}
 
  private:
-  Flow advance(Recipes& out, size_t limit) override {
-    const size_t before = out.size();
-    const Flow flow = input_->pull(out, limit);
-    if (missing_ <= 0) return flow;
-    const auto pulled = std::span(out).subspan(before);
-    // A fault explains whatever is missing.
-    missing_ = std::ranges::any_of(pulled, &Recipe::has_failed) ? 0 : missing_ - std::ssize(pulled);
-    if (flow != Flow::kEnd || missing_ <= 0) return flow;
-    if (pulled.size() == limit) return Flow::kMore;
-    Error error(Code::kDataLoss, text("the files lack {} of the {} records that they should hold",
-                                      missing_, node_.stage().cardinality()));
-    error.locate(node_.label());
-    out.push_back(hold({{}, std::make_exception_ptr(error)}));
-    return Flow::kEnd;
-  }
+  Flow advance(Recipes& out, size_t limit) override { return input_->pull(out, limit); }
+  void save_state(RecipeWriter& out) const override { input_->save(out); }
+  void restore_state(RecipeReader& in) override { input_->restore(in); }
 
-  void save_state(RecipeWriter& out) const override {
-    out.integer(missing_);
-    input_->save(out);
-  }
-  void restore_state(RecipeReader& in) override {
-    missing_ = in.integer();
-    input_->restore(in);
-  }
-
-  Node& node_;
   CursorPtr input_;
-  int64_t missing_;
 };
 
 class ShardsStage final : public Stage, public ReadsShards {
@@ -65,7 +37,7 @@ class ShardsStage final : public Stage, public ReadsShards {
   }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    return std::make_unique<ShardsCursor>(node, context);
+    return std::make_unique<ShardsCursor>(node.input().open(context));
   }
 
   void write(PlanWriter& out) const override {
@@ -90,15 +62,7 @@ const bool kShardsStageRegistered = register_stage("shards", [](PlanReader& in) 
 DatasetFunction trace_shard_reading(const ElementSpec& spec, const NamedFormat& format) {
   const std::shared_ptr<Trace> trace = Trace::begin("", spec);
   try {
-    const std::vector<Value> shard = trace->arguments();
-    const bool is_part = shard.size() == 3 && spec[0].dtype == DType::kString;
-    StagePtr inner =
-        records(from_tensors(std::span(shard).first(is_part ? 1 : shard.size())), format);
-    if (is_part) {
-      inner = skip(inner, Count(shard[1], "the first record"));
-      inner = take(inner, Count(shard[2], "the count of records"));
-    }
-    return DatasetFunction::finish(*trace, std::move(inner));
+    return DatasetFunction::finish(*trace, records(from_tensors(trace->arguments()), format));
   } catch (...) {
     trace->abandon();
     throw;

@@ -1,6 +1,5 @@
 #include "api/access.h"
 #include "conformance.h"
-#include "stages/stages.h"
 
 namespace feedline::test {
 namespace {
@@ -13,24 +12,18 @@ Dataset with_prefixes(const Dataset& numbers) {
   });
 }
 
-Dataset padded_batches(const Dataset& input, int64_t size, const std::vector<Shape>& shapes,
-                       const Element& values, bool drop_remainder) {
-  return DatasetAccess::wrap(
-      stages::padded_batch(DatasetAccess::stage_of(input), size, shapes, values, drop_remainder));
-}
-
 std::vector<Row> padded_batch_rows() {
   const TensorSpec vector{DType::kInt64, Shape::unknown(1)};
   // clang-format off
   return {
-    {"padded_batch", [](const Dataset& in) { return padded_batches(with_prefixes(in), 3, {}, {}, false); },
+    {"padded_batch", [](const Dataset& in) { return with_prefixes(in).padded_batch(3, {}, {}, false); },
      "[0,1,2]:[[0,0],[7,0],[7,8]] [3,4,5]:[[0,0],[7,0],[7,8]] [6,7]:[[0],[7]]",
      "[0,1,2]:[[0,0],[7,0],[7,8]] ! [6,7]:[[0],[7]]", 3, Row::kIndexable, {vector, {DType::kInt64, Shape::unknown(2)}}},
     {"padded_batch_to_a_shape",
-     [](const Dataset& in) { return padded_batches(with_prefixes(in.take(5)), 2, {Shape(), {3}}, {Tensor(), Tensor::scalar<int64_t>(-1)}, true); },
+     [](const Dataset& in) { return with_prefixes(in.take(5)).padded_batch(2, {Shape(), {3}}, {Tensor(), Tensor::scalar<int64_t>(-1)}, true); },
      "[0,1]:[[-1,-1,-1],[7,-1,-1]] [2,3]:[[7,8,-1],[-1,-1,-1]]", "[0,1]:[[-1,-1,-1],[7,-1,-1]] !", 2, Row::kIndexable,
      {{DType::kInt64, {2}}, {DType::kInt64, {2, 3}}}},
-    {"padded_batch_of_batches", [](const Dataset& in) { return padded_batches(in.batch(3), 3, {}, {}, false).repeat(2).shuffle(2); },
+    {"padded_batch_of_batches", [](const Dataset& in) { return in.batch(3).padded_batch(3, {}, {}, false).repeat(2).shuffle(2); },
      "[[0,1,2],[3,4,5],[6,7,0]] [[0,1,2],[3,4,5],[6,7,0]]", "! !", 2, 0, {{DType::kInt64, Shape::unknown(2)}}},
   };
   // clang-format on

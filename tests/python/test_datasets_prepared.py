@@ -181,7 +181,7 @@ def test_array_record_is_refused_by_name(tmp_path):
 def test_a_shard_with_too_few_records_is_an_error(tmp_path):
     prepare(tmp_path, FEATURES, {"train": shards(0, 3)})
     (tmp_path / "toy-train.tfrecord-00000-of-00001").write_bytes(b"")
-    with pytest.raises(tf.errors.DataLossError, match="lack 3 of the 3 records"):
+    with pytest.raises(tf.errors.DataLossError, match="00000-of-00001' holds 0 records"):
         read(tfds.builder_from_directory(tmp_path).as_dataset("train"))
 
 

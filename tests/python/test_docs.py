@@ -33,7 +33,7 @@ def test_links(page):
 
 
 def public_names(module):
-    for name in module.__all__:
+    for name in getattr(module, "__all__", ()):
         yield name
         if inspect.ismodule(member := getattr(module, name)):
             yield from public_names(member)

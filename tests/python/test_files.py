@@ -151,7 +151,7 @@ def test_indexed_shards_keep_the_interleaved_order(three_files, seed):
 
 def test_shards_that_hold_too_few_records(three_files):
     dataset = read_shards([(three_files[0], 0, 12)], 2, 2, False, None)
-    with pytest.raises(tf.errors.DataLossError, match="lack 2 of the 12"):
+    with pytest.raises(tf.errors.DataLossError, match=r"0\.tfrecord' holds 10"):
         values(dataset)
     with pytest.raises(tf.errors.DataLossError, match=r"0\.tfrecord' holds 10"):
         dataset.indexed()

@@ -44,7 +44,7 @@ def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> I
     names = names_in(code)
     pending = [
         *others,
-        *(where[name] for where in (scope, sys.modules) for name in names & set(where)),
+        *(where[name] for where in (scope, sys.modules) for name in names if name in where),
     ]
     modules = set()
     while pending:
@@ -89,8 +89,8 @@ def _state_reader(value: Any) -> _Reader | None:
     """For a generator, or a module that has a global one."""
     if value is np.random:
         return lambda: pickle.dumps(np.random.get_state(legacy=False))
-    if value is sys.modules.get("torch") and hasattr(value, "get_rng_state"):
-        return lambda: value.get_rng_state().numpy().tobytes()
+    if value is sys.modules.get("torch") and (read := getattr(value, "get_rng_state", None)):
+        return lambda: read().numpy().tobytes()
     if value is random:
         return random.getstate
     if type(value) is random.Random:

@@ -35,6 +35,7 @@ ADDED = {
     "set_limits",
     "image.affine",
     "image.random_resized_crop",
+    "image.stateless_random_resized_crop",
     # These came after the TensorFlow that the tests use.
     "image.decode_webp",
     "io.decode_webp",
