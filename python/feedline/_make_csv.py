@@ -68,7 +68,10 @@ class _Files:
         for path in self.paths:
             for number, row in enumerate(self.rows(path, header), 1 + header):
                 if len(row) != width:
-                    raise _refusal(f"row {number} of {path!r} has {len(row)} fields, not {width}")
+                    raise _refusal(
+                        f"row {number} of {path!r} has {len(row)} fields, not {width}; "
+                        "datasets.csv reads blank rows, titles and other separators"
+                    )
                 yield row
 
 

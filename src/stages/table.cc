@@ -21,8 +21,9 @@ Value strings(std::span<const std::string> texts) {
 Tensor fallback_of(const std::string& name, DType dtype, const TableOptions& options) {
   if (const auto entry = options.defaults.find(name); entry != options.defaults.end()) {
     return in_context(text("the default of column {}", excerpt(name)), [&] {
-      if (entry->second.shape().rank() != 0)
+      if (entry->second.shape().rank() != 0) {
         invalid("it must be a scalar, but has shape {}", entry->second.shape());
+      }
       return convert_exactly(entry->second, dtype);
     });
   }

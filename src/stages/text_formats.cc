@@ -10,8 +10,9 @@ namespace {
 
 RecordFormatPtr make_csv_format(const Attrs& attrs) {
   const auto quoting = attrs.get<int64_t>("quoting");
-  if (quoting < 0 || quoting > static_cast<int64_t>(Quoting::kRelaxed))
+  if (quoting < 0 || quoting > static_cast<int64_t>(Quoting::kRelaxed)) {
     invalid("quoting cannot be {}", quoting);
+  }
   const auto text_of = [&](std::string_view name) {
     return attrs.find_as<std::string>(name).value_or("");
   };

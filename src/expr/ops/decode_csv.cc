@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/dtypes.h"
 #include "expr/ops/arguments.h"
 #include "io/text/csv_syntax.h"
 #include "io/text/encoding.h"
@@ -15,6 +16,10 @@ namespace feedline {
 namespace {
 
 constexpr size_t kFirstCsvDefault = 2;
+
+template <class T>
+constexpr bool kIsCsvNumber =
+    std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t> || std::is_floating_point_v<T>;
 
 void require_csv_default(const Shape& shape, size_t column) {
   if (shape.has_rank() && (shape.rank() > 1 || (shape.rank() == 1 && shape[0] > 1))) {
@@ -40,8 +45,9 @@ class CsvDecoder {
         excluded_(column_numbers(use.attrs, "exclude")),
         from_file_(use.attrs.flag("from_file")),
         outputs_(use.inputs.size() - kFirstCsvDefault) {
-    if (!selected_.empty() && !excluded_.empty())
+    if (!selected_.empty() && !excluded_.empty()) {
       invalid("give select_cols or exclude_cols, not both");
+    }
     if (!selected_.empty() && selected_.size() != outputs_.size()) {
       invalid("select_cols has {} columns, but record_defaults has {}", selected_.size(),
               outputs_.size());
@@ -83,8 +89,9 @@ class CsvDecoder {
       if (passed < excluded_.size() && excluded_[passed] == column) {
         ++passed;
       } else if (selected_.empty() || (kept < selected_.size() && selected_[kept] == column)) {
-        if (kept < outputs_.size())
+        if (kept < outputs_.size()) {
           store(record, cell.value(scratch_), outputs_[kept], index, column);
+        }
         ++kept;
       }
     }
@@ -121,24 +128,16 @@ class CsvDecoder {
       copy_values(dtype, place, output.fallback->data(), 1);
       return;
     }
-    const auto store_as = [&]<class T>(T* number) {
-      const std::optional<T> value = parse_number<T>(field);
-      if (!value) invalid("field {} is not a valid {}: {}", column, dtype, excerpt(field));
-      *number = *value;
-    };
-    switch (dtype) {
-      case DType::kInt32:
-        return store_as(reinterpret_cast<int32_t*>(place));
-      case DType::kInt64:
-        return store_as(reinterpret_cast<int64_t*>(place));
-      case DType::kFloat32:
-        return store_as(reinterpret_cast<float*>(place));
-      case DType::kFloat64:
-        return store_as(reinterpret_cast<double*>(place));
-      default:
-        *reinterpret_cast<Bytes*>(place) =
-            field.data() == scratch_.data() ? Bytes(field) : record.part(field);
-    }
+    visit_dtype(dtype, [&]<class T>() {
+      T& result = *reinterpret_cast<T*>(place);
+      if constexpr (std::is_same_v<T, Bytes>) {
+        result = field.data() == scratch_.data() ? Bytes(field) : record.part(field);
+      } else if constexpr (kIsCsvNumber<T>) {
+        const std::optional<T> value = parse_number<T>(field);
+        if (!value) invalid("field {} is not a valid {}: {}", column, dtype, excerpt(field));
+        result = *value;
+      }
+    });
   }
 
   Dialect dialect_;
@@ -159,8 +158,7 @@ std::vector<ValueInfo> infer_decode_csv(const OpUse& use) {
   std::vector<ValueInfo> outputs;
   for (size_t i = kFirstCsvDefault; i < use.inputs.size(); ++i) {
     const DType dtype = use.dtype(i);
-    if (dtype != DType::kInt32 && dtype != DType::kInt64 && dtype != DType::kFloat32 &&
-        dtype != DType::kFloat64 && dtype != DType::kString) {
+    if (dtype != DType::kString && !visit_dtype(dtype, []<class T>() { return kIsCsvNumber<T>; })) {
       fail(Code::kWrongType,
            "record_defaults[{}] must be int32, int64, float32, float64 or string, got {}",
            outputs.size(), dtype);

@@ -6,6 +6,7 @@
 // `decimal`, `grouped` and `inferred`.
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/dtypes.h"
 #include "expr/ops/arguments.h"
@@ -18,6 +19,27 @@ namespace {
 
 constexpr size_t kFirstFallback = 3;
 
+// The texts that stand for no value. Nearly every cell is told from them by its first byte.
+class MissingMarks {
+ public:
+  explicit MissingMarks(const Tensor& marks) : marks_(marks) {
+    if (!marks) invalid("the texts for missing cells must be constant");
+    for (const Bytes& mark : marks.values<Bytes>()) {
+      if (!mark.view().empty()) starts_.set(static_cast<uint8_t>(mark.view()[0]));
+    }
+  }
+
+  bool contains(std::string_view cell) const {
+    if (cell.empty()) return true;
+    if (!starts_[static_cast<uint8_t>(cell[0])]) return false;
+    return std::ranges::count(marks_.values<Bytes>(), cell, &Bytes::view) > 0;
+  }
+
+ private:
+  Tensor marks_;
+  std::bitset<256> starts_;
+};
+
 class TableRowParser {
  public:
   explicit TableRowParser(const OpUse& use)
@@ -25,6 +47,7 @@ class TableRowParser {
                  use.attrs.flag("quotes") ? Quoting::kRelaxed : Quoting::kNone},
         targets_(use.attrs.get<std::vector<int64_t>>("targets")),
         widths_(use.attrs.get<std::vector<int64_t>>("widths")),
+        missing_(use.input(1).constant),
         strips_(use.attrs.flag("strips")),
         doubts_quotes_(use.attrs.flag("doubts_quotes")) {
     const size_t count = use.inputs.size() - kFirstFallback;
@@ -116,37 +139,32 @@ class TableRowParser {
     const Column& column = columns_[index];
     const Tensor& fallback = call.input(kFirstFallback + index);
     std::byte* place = call.output(index).allocate(column.dtype, Shape()).mutable_data();
-    const bool is_text = column.dtype == DType::kString;
     const std::string_view bare = stripped(value);
-    if (fallback.size() > 0 && is_missing(call, bare)) {
+    const bool is_missing = missing_.contains(bare);
+    if (is_missing && fallback.size() > 0) {
       copy_values(column.dtype, place, fallback.data(), 1);
-    } else if (is_text) {
+    } else if (column.dtype == DType::kString) {
       const std::string_view kept = strips_ && !cell.is_quoted ? bare : value;
       *reinterpret_cast<Bytes*>(place) =
           cell.has_doubled_quotes ? Bytes(kept) : call.input(0).data<Bytes>()->part(kept);
-    } else if (!store_cell(bare, column.dtype, column.notation, column.is_inferred, place,
-                           respelled_) ||
-               is_missing(call, bare)) {
+    } else if (is_missing || !store_cell(bare, column.dtype, column.notation, column.is_inferred,
+                                         place, respelled_)) {
       refuse(call, index, bare);
     }
-  }
-
-  static bool is_missing(const Call& call, std::string_view cell) {
-    const std::span marks(call.input(1).data<Bytes>(), call.input(1).size());
-    return cell.empty() || std::ranges::find(marks, cell, &Bytes::view) != marks.end();
   }
 
   [[noreturn]] void refuse(const Call& call, size_t index, std::string_view cell) const {
     const Column& column = columns_[index];
     const std::string name = excerpt(call.input(2).data<Bytes>()[index].view());
-    if (is_missing(call, cell)) {
+    if (missing_.contains(cell)) {
       invalid(
           "column {} has no value here, which {} cannot express; give defaults={{{}: ...}}, or "
           "a float dtype for NaN",
           name, column.dtype, name);
     }
-    if (!column.is_inferred)
+    if (!column.is_inferred) {
       invalid("column {} is to be {}, but this cell is {}", name, column.dtype, excerpt(cell));
+    }
     invalid(
         "column {} was taken for {} from the start of the data, but this cell is {}; give "
         "dtype={{{}: ...}}, or a larger sample_bytes=",
@@ -156,6 +174,7 @@ class TableRowParser {
   Dialect dialect_;
   std::vector<int64_t> targets_;
   std::vector<int64_t> widths_;
+  MissingMarks missing_;
   bool strips_;
   bool doubts_quotes_;
   std::vector<Column> columns_;

@@ -35,10 +35,10 @@ DType infer_dtype(const std::string& name, const Tally& tally, const Tensor* fal
   if (texts > 0) {
     if (!is_numeric_but_for_slips(tally)) return DType::kString;
     invalid(
-        "{}: column {} holds numbers, but this cell is {}; missing=[{}] takes it for a missing "
-        "number, and dtype={{{}: tf.string}} keeps the column as text",
-        tally.first_text.place, excerpt(name), tally.first_text.cell, tally.first_text.cell,
-        excerpt(name));
+        "{}: column {} holds numbers, but this cell is {}; dtype={{{}: tf.string}} keeps the "
+        "column as text, "
+        "or if the cell means no value, list it in missing=",
+        tally.first_text.place, excerpt(name), tally.first_text.cell, excerpt(name));
   }
   if (fallback && fallback->dtype() == DType::kString) return DType::kString;
   const bool has_reals =
@@ -55,8 +55,9 @@ void Tally::add(const Tally& other, std::string_view path) {
   missing += other.missing;
   for (const auto member : {&Tally::first_text, &Tally::ambiguous}) {
     const Witness& theirs = other.*member;
-    if (theirs && !(this->*member))
+    if (theirs && !(this->*member)) {
       this->*member = {text("'{}': {}", path, theirs.place), theirs.cell};
+    }
   }
 }
 
@@ -110,8 +111,9 @@ void ColumnSample::add(std::string_view cell, int64_t line, const TableOptions& 
 void ColumnSample::count(char mark, const Numeral& numeral, std::string_view cell, int64_t line) {
   Reading& own = reading(mark);
   ++own.tally.kinds[numeral.kind];
-  if (numeral.kind == Numeral::kText && !own.tally.first_text)
+  if (numeral.kind == Numeral::kText && !own.tally.first_text) {
     own.tally.first_text = witness(cell, line);
+  }
   own.sum += own.last = numeral.real;
 }
 

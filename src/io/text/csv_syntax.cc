@@ -76,13 +76,24 @@ std::optional<CsvRow> first_row(std::string_view text, Dialect dialect, bool end
 
 bool is_blank(std::string_view row, Dialect dialect) {
   // DOS ended a file with Ctrl-Z.
-  return std::ranges::all_of(row, [&](char byte) {
+  const auto is_filler = [&](char byte) {
     return byte == dialect.separator || byte == ' ' || byte == '\t' || byte == '\x1A';
-  });
+  };
+  const std::string_view rest = row.substr(std::ranges::find_if_not(row, is_filler) - row.begin());
+  // A lone "" is how a table of one column says that a cell is empty.
+  if (!rest.starts_with("\"\"") || row.size() == 2) return rest.empty();
+  for (Cells cells(row, dialect); !cells.done();) {
+    if (const Cell cell = cells.next(); cell.is_broken() || !stripped(cell.raw).empty()) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::string_view stripped(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+  if (!text.empty() && is_visible(text.front()) && is_visible(text.back())) return text;
   for (size_t size = 0; size != text.size();) {
     size = text.size();
     if (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);

@@ -32,7 +32,7 @@ struct CsvRow {
 // The row that `text` starts with. Nothing if that takes more text to tell, or there is none.
 std::optional<CsvRow> first_row(std::string_view text, Dialect dialect, bool ends_file);
 
-// Whether it has only separators and white space.
+// Whether its cells have only white space.
 bool is_blank(std::string_view row, Dialect dialect);
 
 // Without the spaces, tabs and no-break spaces around it.

@@ -5,10 +5,12 @@
 #include <tuple>
 #include <vector>
 
+#include "base/fail.h"
+
 namespace feedline {
 namespace {
 
-// Where the evidence is equal, the one that is least likely to be part of a cell wins.
+// Where the evidence is equal, the earlier wins: commas in cells are why people use the first two.
 constexpr std::string_view kSeparators = "\t;,|";
 
 // Excel obeys a first line such as "sep=;".
@@ -16,14 +18,16 @@ std::optional<char> declared_separator(std::string_view text) {
   const std::optional<CsvRow> row = first_row(text, Dialect{.quoting = Quoting::kNone}, true);
   std::string_view line = row ? row->text : "";
   if (line.size() == 7 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, 5);
-  if (line.size() < 5 || !(line.starts_with("sep=") || line.starts_with("SEP=")))
+  if (line.size() < 5 || !(line.starts_with("sep=") || line.starts_with("SEP="))) {
     return std::nullopt;
+  }
   return is_blank(line.substr(5), {.separator = line[4]}) ? std::optional(line[4]) : std::nullopt;
 }
 
 // What the first rows of a sample look like when they are read in one dialect.
 struct Trial {
   std::vector<size_t> widths;  // Of each row. 0 for one whose quotes are broken.
+  std::vector<int64_t> lines;  // Of each row.
   int64_t quoted = 0;          // Cells that are rightly quoted.
   int64_t escaped = 0;         // Those of them that have doubled quotes.
   int64_t flawed = 0;          // Cells that no writer of quotes would have written.
@@ -59,42 +63,65 @@ struct Trial {
       }
     }
     widths.push_back(is_broken ? 0 : width);
+    lines.push_back(row.lines);
   }
 };
 
 // A true separator is in every row from the header on, where a decimal comma misses the header. So
-// the score is the longest run of rows that have it, and then how many rows are equally wide.
+// the score is the longest run of lines that have it, and then how many rows are equally wide.
 using SeparatorScore = std::pair<int64_t, int64_t>;
 
 SeparatorScore score_of(const Trial& trial) {
   int64_t longest = 0;
   int64_t run = 0;
-  for (const size_t width : trial.widths) {
-    run = width > 1 ? run + 1 : 0;
+  int64_t lines = 0;
+  for (size_t i = 0; i < trial.widths.size(); ++i) {
+    lines += trial.lines[i];
+    run = trial.widths[i] > 1 ? run + trial.lines[i] : 0;
     longest = std::max(longest, run);
   }
   if (longest == 0) return {};
   // Otherwise it is one column, with this character in some of its cells.
-  const bool makes_table = trial.widths[0] > 1 ||
-                           (longest > 1 && 2 * longest > std::ssize(trial.widths)) ||
+  const bool makes_table = trial.widths[0] > 1 || (longest > 1 && 2 * longest > lines) ||
                            (run > 2 && trial.fitting() >= run && usual_width(trial.widths) > 1);
   return makes_table ? SeparatorScore(longest, trial.fitting()) : SeparatorScore();
 }
 
-char detect_separator(const Sample& sample, const CsvLayout& layout, const TableOptions& options) {
+// The lines at the top that may be prose, whose commas prove nothing: notes, or a title over a gap.
+int64_t lines_of_prose(const Sample& sample, CsvLayout layout) {
+  layout.dialect.quoting = Quoting::kNone;
+  SampleRows rows(sample, layout);
+  std::optional<SampleRow> first = rows.next();
+  std::optional<SampleRow> second = rows.next();
+  while (first && second && is_note(first->text)) first = std::exchange(second, rows.next());
+  const std::optional<SampleRow> third = rows.next();
+  if (second && second->follows_blank && third && !third->follows_blank && first &&
+      first->text.find('"') == std::string_view::npos) {
+    return second->line - 1;
+  }
+  return first ? first->line - 1 : layout.skip_lines;
+}
+
+char detect_separator(const Sample& sample, CsvLayout layout, const TableOptions& options) {
+  if (!options.skip_lines) layout.skip_lines = lines_of_prose(sample, layout);
   char best = ',';
   SeparatorScore best_score;
   for (const char separator : kSeparators) {
     for (const Quoting quoting : {Quoting::kRelaxed, Quoting::kNone}) {
       const bool quotes = quoting == Quoting::kRelaxed;
-      if (options.quotes ? *options.quotes != quotes : !quotes && !may_have_bare_quotes(separator))
+      if (options.quotes ? *options.quotes != quotes
+                         : !quotes && !may_have_bare_quotes(separator)) {
         continue;
+      }
       const Trial trial(sample, layout, {separator, quoting}, kHeadRows);
+      if (usual_width(trial.widths) < options.names.size()) continue;
       const SeparatorScore score = score_of(trial);
-      if (score > best_score &&
-          (options.names.empty() || usual_width(trial.widths) >= options.names.size())) {
+      if (score > best_score) {
         best = separator;
         best_score = score;
+      } else if (score == best_score && score != SeparatorScore() && best == ',' &&
+                 separator == '|') {
+        invalid("both commas and pipes make a table of it; say which with separator=");
       }
     }
   }

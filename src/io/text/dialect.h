@@ -15,6 +15,9 @@ CsvLayout detect_dialect(const Sample& sample, const TableOptions& options);
 // Whether files with this separator are often written with no regard for quotes.
 inline bool may_have_bare_quotes(char separator) { return separator == '\t' || separator == '|'; }
 
+// Whether a row above the data is marked as a note. NumPy marks its header in the same way.
+inline bool is_note(std::string_view row) { return row.starts_with("# ") || row.starts_with("##"); }
+
 // The number of cells in the rows that make up most of a table, given that of each row.
 size_t usual_width(std::span<const size_t> widths);
 

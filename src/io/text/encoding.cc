@@ -172,7 +172,11 @@ std::string excerpt(std::string_view bytes) {
   while (!bytes.empty() && shown.size() < kLongestExcerpt) {
     const auto first = static_cast<uint8_t>(bytes[0]);
     const size_t size = first < ' ' ? 0 : utf8_size(bytes);
-    shown += size > 0 ? std::string(bytes.substr(0, size)) : text("\\x{:02x}", first);
+    if (size > 0) {
+      shown += bytes.substr(0, size);
+    } else {
+      shown += first == '\t' ? "\\t" : text("\\x{:02x}", first);
+    }
     bytes.remove_prefix(std::max<size_t>(size, 1));
   }
   return shown + (bytes.empty() ? "'" : "...'");

@@ -66,10 +66,9 @@ class Head {
 
   // Titles are passed over only on evidence, since the first row of data would take their place.
   size_t find_header() const {
-    const auto found =
-        std::ranges::find_if(rows_, [&](const HeadRow& each) { return spans_table(each); });
-    const size_t index = found - rows_.begin();
-    if (found == rows_.end() || (index > 0 && !names_numbers(index) && !is_set_apart(index))) {
+    size_t index = 0;
+    while (index < rows_.size() && (!spans_table(rows_[index]) || is_wide_title(index))) ++index;
+    if (index == rows_.size() || (index > 0 && !names_numbers(index) && !is_set_apart(index))) {
       invalid(
           "cannot tell where the table starts: line {} fills {} cell(s), but the rows below fill "
           "{}: {}; "
@@ -111,6 +110,29 @@ class Head {
     return each.cells.size() >= extent_ && (2 * each.filled() > used_ || names_all_but_index);
   }
 
+  // Prose, or a row of group names, can be as wide as the table. It is set apart or has gaps, and a
+  // better header follows it.
+  bool is_wide_title(size_t index) const {
+    const size_t next = index + 1;
+    if (next == rows_.size()) return false;
+    if (!is_note(rows_[index].text)) {
+      const bool is_fuller = rows_[next].filled() > rows_[index].filled();
+      return (follows_gap(next) || is_fuller) && names_numbers(next) && !has_number(next);
+    }
+    const bool ends_notes = index > 0 && is_note(rows_[index - 1].text);
+    return is_note(rows_[next].text) || names_numbers(next) ||
+           (ends_notes && !looks_like_data(next));
+  }
+
+  bool has_number(size_t index) const {
+    return std::ranges::count(rows_[index].cells, Content::kNumber) > 0;
+  }
+
+  bool follows_gap(size_t index) const {
+    const bool gaps_go_on = index + 1 < rows_.size() && rows_[index + 1].follows_blank;
+    return rows_[index].follows_blank && !gaps_go_on;
+  }
+
   bool has_numbers_below(size_t index, size_t column) const {
     int64_t balance = 0;
     for (const HeadRow& below : std::span(rows_).subspan(index + 1)) {
@@ -132,13 +154,11 @@ class Head {
 
   // Whether the rows above it are marked as notes, are lone cells of a wide sheet, or end in a gap.
   bool is_set_apart(size_t index) const {
-    const auto is_note = [&](const HeadRow& each) {
+    const auto is_aside = [&](const HeadRow& each) {
       return each.text.starts_with('#') ||
              (each.filled() == 1 && used_ > 2 && each.cells.size() >= extent_);
     };
-    const bool gaps_go_on = index + 1 < rows_.size() && rows_[index + 1].follows_blank;
-    return (rows_[index].follows_blank && !gaps_go_on) ||
-           std::ranges::all_of(std::span(rows_).first(index), is_note);
+    return follows_gap(index) || std::ranges::all_of(std::span(rows_).first(index), is_aside);
   }
 
   std::vector<HeadRow> rows_;

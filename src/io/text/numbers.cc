@@ -23,14 +23,15 @@ size_t leading_digits(std::string_view text) {
 
 template <class T>
 std::optional<T> parse_decimal(std::string_view text) {
-  const char* end = text.data() + text.size();
+  const char* start = text.data();
+  const char* end = start + text.size();
   T value{};
   if constexpr (std::is_integral_v<T>) {
-    const auto [stop, problem] = std::from_chars(text.data(), end, value);
+    const auto [stop, problem] = std::from_chars(start, end, value);
     if (problem != std::errc() || stop != end) return std::nullopt;
   } else {
     // Out of range, it gives zero or infinity, and only its later versions call that an error.
-    const auto [stop, problem] = fast_float::from_chars(text.data(), end, value);
+    const auto [stop, problem] = fast_float::from_chars(start, end, value);
     if (problem == std::errc::invalid_argument || stop != end) return std::nullopt;
   }
   return value;
@@ -39,8 +40,9 @@ std::optional<T> parse_decimal(std::string_view text) {
 template <class T>
 std::optional<T> parse_hexadecimal(std::string_view text) {
   const std::string_view digits = without_sign(text);
-  if (!(digits.starts_with("0x") || digits.starts_with("0X")) || digits.size() == 2)
+  if (!(digits.starts_with("0x") || digits.starts_with("0X")) || digits.size() == 2) {
     return std::nullopt;
+  }
   // from_chars would take a second sign, "inf" or "nan" here.
   if (std::string_view("-iInN").find(digits[2]) != std::string_view::npos) return std::nullopt;
   const char* end = digits.data() + digits.size();

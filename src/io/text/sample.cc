@@ -44,7 +44,8 @@ Sample read_lines(Input& input, std::string_view encoding, size_t size) {
   try {
     while (text.size() <= (line_ends < kFewLineEnds ? most : size)) {
       const std::string_view block = input.peek(1).substr(0, size + 1);
-      if ((sample.is_whole = block.empty())) return sample;
+      sample.is_whole = block.empty();
+      if (sample.is_whole) return sample;
       if (text.empty() && sample.encoding.empty()) require_text(block);
       if (line_ends < kFewLineEnds) {
         line_ends += std::ranges::count_if(block, [](char c) { return c == '\n' || c == '\r'; });

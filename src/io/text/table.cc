@@ -1,6 +1,7 @@
 #include "io/text/table.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <span>
 
@@ -16,28 +17,37 @@ std::string list_names(std::span<const std::string> names) {
   constexpr size_t kMostListed = 20;
   std::vector<std::string> shown;
   for (const std::string& name : names) {
-    if (!name.empty() && shown.size() <= kMostListed)
+    if (!name.empty() && shown.size() <= kMostListed) {
       shown.push_back(shown.size() < kMostListed ? excerpt(name) : "...");
+    }
   }
   return join(shown);
 }
 
-// The label of a spreadsheet's last row, if it may be one of sums.
-std::string_view total_label(std::string_view row, Dialect dialect) {
-  const std::string_view label = stripped(Cells(row, dialect).next().raw);
-  std::string lower(label.substr(0, 12));
-  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  for (const std::string_view word : {"total", "grand total", "sum", "gesamt"}) {
-    if (lower.starts_with(word)) return label;
+// The label of a file's last row, if it may be one of sums.
+std::string_view total_label(const Sample& sample, Dialect dialect) {
+  std::string_view rest = sample.is_whole ? std::string_view(sample.text) : std::string_view();
+  rest = rest.substr(0, rest.find_last_not_of(std::string(" \r\n") + dialect.separator) + 1);
+  const std::string_view label =
+      stripped(Cells(rest.substr(rest.find_last_of("\r\n") + 1), dialect).next().raw);
+  constexpr std::array<std::string_view, 6> kWords = {"total", "totals", "grand",
+                                                      "sum",   "summe",  "gesamt"};
+  std::string word;
+  for (const char byte : label) {
+    const char lower = static_cast<char>(byte | ('a' - 'A'));
+    if (lower < 'a' || lower > 'z') break;
+    word += lower;
   }
-  return {};
+  return std::ranges::find(kWords, word) == kWords.end() ? std::string_view() : label;
 }
 
 // Rows that are not well formed are left out: reading will come to them.
 std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& layout,
-                                         const Header& header, const std::vector<bool>& is_wanted,
+                                         const Header& header, std::vector<bool> is_wanted,
                                          const TableOptions& options) {
   std::vector<ColumnSample> columns(header.names.size());
+  const std::string_view label = total_label(sample, layout.dialect);
+  if (!label.empty()) is_wanted.assign(is_wanted.size(), true);
   if (std::ranges::count(is_wanted, true) == 0) return columns;
   SampleRows rows(sample, layout);
   if (layout.has_header) rows.next();
@@ -50,18 +60,19 @@ std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& 
       found.push_back(cells.next());
     }
     const bool fits = found.size() == columns.size() || found.size() == header.row_width;
-    if (!fits || row->text == layout.header || std::ranges::any_of(found, &Cell::is_broken))
+    if (!fits || row->text == layout.header || std::ranges::any_of(found, &Cell::is_broken)) {
       continue;
+    }
     for (size_t i = 0; i < std::min(found.size(), columns.size()); ++i) {
       if (is_wanted[i]) columns[i].add(stripped(found[i].value(scratch)), row->line, options);
     }
     last = *row;
   }
-  const std::string_view label = total_label(last.text, layout.dialect);
-  if (sample.is_whole && !label.empty() &&
+  const size_t label_at = label.empty() ? std::string_view::npos : last.text.find(label);
+  if (label_at != std::string_view::npos &&
       std::ranges::any_of(columns, &ColumnSample::ends_with_sum)) {
     invalid("line {} holds the totals of the rows above it; comment={} passes over it", last.line,
-            excerpt(last.text.substr(0, label.data() + label.size() - last.text.data())));
+            excerpt(last.text.substr(0, label_at + label.size())));
   }
   return columns;
 }
@@ -89,11 +100,13 @@ TableSurvey::TableSurvey(TableOptions options) : options_(std::move(options)) {
     invalid("separator cannot be {}", excerpt({&separator, 1}));
   }
   const char decimal = options_.decimal.value_or('.');
-  if (decimal != '.' && decimal != ',')
+  if (decimal != '.' && decimal != ',') {
     invalid("decimal must be '.' or ',', got {}", excerpt({&decimal, 1}));
+  }
   if (options_.skip_lines.value_or(0) < 0) invalid("skip_lines cannot be negative");
-  if (options_.sample_bytes <= 0)
+  if (options_.sample_bytes <= 0) {
     invalid("sample_bytes must be positive, got {}", options_.sample_bytes);
+  }
   require_distinct(options_.names, "names");
   require_distinct(options_.columns, "columns");
 }
@@ -123,8 +136,9 @@ void TableSurvey::add(const std::string& path, const Sample& sample) {
       .doubts_quotes = !options_.quotes && may_have_bare_quotes(separator) && !sample.is_whole &&
                        sample.text.find('"') == std::string::npos};
   if (form.doubts_quotes) layout.dialect.quoting = Quoting::kNone;
-  if (header.row_width >= names.size())
+  if (header.row_width >= names.size()) {
     form.widths.push_back(static_cast<int64_t>(header.row_width));
+  }
   const std::optional<char> file_mark = common_mark(columns);
   for (size_t i = 0; i < names.size(); ++i) {
     if (form.targets[i] < 0) continue;
@@ -172,16 +186,18 @@ std::vector<int64_t> TableSurvey::match_columns(const std::vector<std::string>& 
     }
   }
   for (size_t i = 0; i < names_.size(); ++i) {
-    if (!is_found[i])
+    if (!is_found[i]) {
       invalid("it has no column {}, only {}", excerpt(names_[i]), list_names(names));
+    }
   }
   return targets;
 }
 
 std::vector<DType> TableSurvey::dtypes() const {
-  std::vector<DType> dtypes;
-  for (size_t i = 0; i < names_.size(); ++i)
-    dtypes.push_back(choose_dtype(names_[i], tallies_[i], options_));
+  std::vector<DType> dtypes(names_.size());
+  for (size_t i = 0; i < names_.size(); ++i) {
+    dtypes[i] = choose_dtype(names_[i], tallies_[i], options_);
+  }
   return dtypes;
 }
 
