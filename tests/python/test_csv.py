@@ -1,0 +1,465 @@
+"""`datasets.csv` gives the rows of a clean file, or says why it cannot."""
+
+import csv
+import gzip
+import io
+import json
+import math
+import random
+import re
+
+import pytest
+
+import feedline as tf
+
+CLEAN = 'id,name,price,ok\n1,Zoë,1234.5,true\n2,"Köln, ""Süd""",-0.25,false\n3,€ 5,7,true\n'
+ROWS = [
+    {"id": 1, "name": "Zoë", "price": 1234.5, "ok": True},
+    {"id": 2, "name": 'Köln, "Süd"', "price": -0.25, "ok": False},
+    {"id": 3, "name": "€ 5", "price": 7.0, "ok": True},
+]
+GERMAN = 'id;name;price;ok\n1;Zoë;1234,5;true\n2;"Köln, ""Süd""";-0,25;false\n3;€ 5;7;true\n'
+# Enough rows that what follows them lies outside a sample of 10 bytes.
+START = 40
+
+
+def plain(value):
+    return value.decode() if isinstance(value, bytes) else value.item()
+
+
+def rows_of(dataset):
+    return [{name: plain(row[name]) for name in row} for row in dataset.as_numpy_iterator()]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def read(save):
+    return lambda content, **options: rows_of(tf.datasets.csv(save(content), **options))
+
+
+@pytest.fixture
+def column(save):
+    """The dtype and the values of a column with these cells."""
+
+    def column(*cells, separator="\t", **options):
+        lines = [f"k{separator}x", *(f"k{separator}{cell}" for cell in cells)]
+        dataset = tf.datasets.csv(save("\n".join(lines)), **options)
+        return dataset.element_spec["x"].dtype.name, [row["x"] for row in rows_of(dataset)]
+
+    return column
+
+
+def refused(*words, error=tf.errors.InvalidArgumentError):
+    return pytest.raises(error, match="".join(f"(?=.*{re.escape(word)})" for word in words))
+
+
+SAVED = {
+    "clean": CLEAN,
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "cp1252", "utf-16", "utf-32"]},
+    **{name: CLEAN.encode(name) for name in ["utf-16-le", "utf-16-be"]},
+    "utf-16-be with a mark": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "Ctrl-Z": CLEAN + "\x1a",
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1234,5", "1.234,5"),
+    "thousands spaces": GERMAN.replace("1234,5", "1\u202f234,5"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "minus sign": CLEAN.replace("-", "\u2212"),
+    "tabs": GERMAN.replace(";", "\t"),
+    "bare quotes": GERMAN.replace(";", "\t").replace('"Köln, ""Süd"""', 'Köln, "Süd"'),
+    "pipes": GERMAN.replace(";", "|"),
+    "sep line": "sep=~\n" + GERMAN.replace(";", "~"),
+    "padded": GERMAN.replace(";", " ; "),
+    "title": "Prices, 2024\n" + GERMAN,
+    "title with a quote": 'Pipes of 5"\n\n' + CLEAN,
+    "title in a sheet": "Prices,,,\n,,,\n" + CLEAN,
+    "notes": "Source,shop\nDay,1\nBy,me\nFor,you\nAt,home\n" + CLEAN,
+    "notes with commas": "# By me\n# a, b, c, d\n" + CLEAN,
+    "title with commas": "Tea, rice, oil, salt\n\n" + CLEAN,
+    "blank row below the header": CLEAN.replace("ok\n", "ok\n\n"),
+    "quoted blank rows": CLEAN + '"","","",""\n',
+    "group names": "Item,,Sale,\n" + CLEAN,
+    "names for most columns": "Item,,Sale,Stock\n" + CLEAN,
+    "blank rows": "\n" + CLEAN.replace("\n2", "\n  \n,,,\n2") + ",,,\n\n",
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators in rows": CLEAN.replace("e\n", "e,\n"),
+    "trailing separator in the header": CLEAN.replace("ok\n", "ok,\n"),
+    "empty first column": "".join("," + line for line in CLEAN.splitlines(True)),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_rows(read, form):
+    assert repr(read(SAVED[form])) == repr(ROWS)
+
+
+def test_files_saved_in_different_ways_make_one_table(save, tmp_path):
+    paths = [save(content, f"{i:02}.csv") for i, content in enumerate(SAVED.values())]
+    paths.append(save("ok,price,name,id\nTRUE,2,x,9\n", "reordered.csv"))
+    expected = [*ROWS * len(SAVED), {"id": 9, "name": "x", "price": 2.0, "ok": True}]
+    assert rows_of(tf.datasets.csv(paths)) == expected
+    assert rows_of(tf.datasets.csv(tmp_path / "*.csv")) == expected
+
+
+def test_an_index_counts_rows_and_not_lines(save):
+    paths = [save(SAVED["blank rows"].replace("Zoë", '"Z\ne"'), "a"), save(SAVED["title"], "b")]
+    dataset = tf.datasets.csv(paths).indexed()
+    assert len(dataset) == 6
+    assert rows_of(dataset.skip(1)) == ROWS[1:] + ROWS
+
+
+def test_files_must_have_the_same_columns_unless_some_are_chosen(save):
+    paths = [save("a,b\n1,2\n", "narrow[1].csv"), save("c,b,a\n5,4,3.5\n", "wide.csv")]
+    with refused("wide.csv", "a column 'c'", "narrow[1].csv"):
+        tf.datasets.csv(paths)
+    with refused("narrow[1].csv", "no column 'c'"):
+        tf.datasets.csv(paths[::-1])
+    rows = rows_of(tf.datasets.csv(paths, columns=["b", "a"]))
+    assert repr(rows) == repr([{"b": 2, "a": 1.0}, {"b": 4, "a": 3.5}])
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_any_text_that_python_writes_comes_back(read, separator, quoting):
+    draw = random.Random(f"{separator}{quoting}")
+    for _ in range(25):
+        names = [f"n{i}" for i in range(draw.randint(2, 5))]
+        rows = [
+            {
+                name: "".join(draw.choices('ab1 ,;\t|""\n\ré', k=draw.randint(0, 6))) + end
+                for name, end in zip(names, ["z", "", "", "", ""], strict=False)
+            }
+            for _ in range(draw.randint(1, 8))
+        ]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, names, delimiter=separator, quoting=quoting)
+        writer.writeheader()
+        writer.writerows(rows)
+        assert read(text.getvalue(), dtype=tf.string) == rows
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['"Opens', "plain", 'closes"'],
+        ['"Whole"', '"Starts" and goes on'],
+        ['"Whole"', 'a 5" pipe'],
+        ['"Never closed', "plain"],
+    ],
+)
+def test_bare_quotes_in_tsv_are_text(column, cells):
+    assert column(*cells) == ("string", cells)
+
+
+def test_a_quote_inside_a_cell_is_text_but_a_broken_quoted_cell_is_an_error(column):
+    assert column('5" pipe', '"a,b"', separator=",") == ("string", ['5" pipe', "a,b"])
+    with refused("line 3", "not doubled", "quotes=False"):
+        column("a", r'"say \"hi\""', separator=",")
+    with refused("line 3", "file ends before it closes"):
+        column("a", '"cut', separator=",")
+    assert column("a", '"cut', separator=",", quotes=False) == ("string", ["a", '"cut'])
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype", "values"),
+    [
+        (["1", "-2", "+3", "0"], "int64", [1, -2, 3, 0]),
+        ([str(2**63 - 1), str(-(2**63))], "int64", [2**63 - 1, -(2**63)]),
+        (["1", "2.5", "1e3", ".5", "-inf"], "float64", [1.0, 2.5, 1000.0, 0.5, -math.inf]),
+        (["1", "", "NA"], "float64", [1.0, math.nan, math.nan]),
+        (["1.234", "2.345"], "float64", [1.234, 2.345]),
+        (["1,234", "2,5"], "float64", [1.234, 2.5]),
+        (["1,234", "1,234,567"], "int64", [1234, 1234567]),
+        (["True", "FALSE"], "bool", [True, False]),
+        *(
+            (cells, "string", cells)
+            for cells in [
+                ["08123", "10115"],
+                ["1", str(2**63)],
+                ["0.5", str(2**53 + 1)],
+                ["", str(2**53 + 1)],
+                ["12E4567", "13E2"],
+                ["0x10", "0x11"],
+                ["192.168.100.200", "172.160.100.101"],
+                ["101 202", "303 404"],
+                ["1.5", "1,5"],
+                ["NA", "DE", ""],
+                ["true", ""],
+                ["", ""],
+                ["1", "2", "3", "4", "A/5", "PC 17"],
+            ]
+        ),
+    ],
+)
+def test_a_column_gets_a_dtype_that_changes_no_value(column, cells, dtype, values):
+    assert repr(column(*cells)) == repr((dtype, values))
+
+
+def test_an_ambiguous_number_takes_its_mark_from_its_file_or_from_the_user(column, read):
+    with refused("line 2", "'x'", "'1,234'", "decimal="):
+        column("1,234", "7")
+    with refused("'1.234'", "decimal="):
+        column("1.234", separator=";")
+    assert column("1,234", decimal=".") == ("int64", [1234])
+    assert column("1,234", decimal=",") == ("float64", [1.234])
+    assert read("a;b\n1.234;0,5\n") == [{"a": 1234, "b": 0.5}]
+    assert read("a;b\n1.234;0.5\n") == [{"a": 1.234, "b": 0.5}]
+
+
+def test_a_slip_in_a_column_of_numbers_is_named(column):
+    cells = "1", "#DIV/0!", "3", "4"
+    with refused("table.csv", "line 3", "'x'", "'#DIV/0!'"):
+        column(*cells)
+    assert column(*cells, missing="#DIV/0!", defaults={"x": -1}) == ("int64", [1, -1, 3, 4])
+    assert column(*cells, dtype={"x": tf.string}) == ("string", list(cells))
+
+
+@pytest.mark.parametrize(
+    ("usual", "late", "words"),
+    [
+        ("1", "2.5", ["int64", "'2.5'", "sample_bytes="]),
+        ("1", "007", ["int64", "'007'"]),
+        ("1", str(2**63), ["int64", str(2**63)]),
+        ("1", "", ["no value", "defaults="]),
+        ("0.5", str(2**53 + 1), ["float64", str(2**53 + 1)]),
+        ("0.5", "1,234", ["float64", "'1,234'"]),
+        ("a", '"quoted"', ["quotes=True"]),
+        ("a", "b\tc", ["3 cell(s)", "has 2"]),
+        ("a", "caf\xe9", ["not UTF-8", "encoding="]),
+    ],
+)
+def test_a_row_past_the_sample_that_does_not_fit_is_an_error_in_its_place(save, usual, late, words):
+    lines = ["k\tx", *[f"k\t{usual}"] * START, f"k\t{late}", f"last\t{usual}"]
+    rows = iter(tf.datasets.csv(save("\n".join(lines).encode("cp1252")), sample_bytes=10))
+    for _ in range(START):
+        next(rows)
+    with refused("table.csv", f"line {START + 2}", *words):
+        next(rows)
+    assert [row["k"].numpy() for row in rows] == [b"last"]
+
+
+def test_given_dtypes_are_checked(column):
+    assert column("007", "12.0", dtype={"x": tf.uint8}) == ("uint8", [7, 12])
+    assert column(str(2**64 - 1), dtype={"x": tf.uint64}) == ("uint64", [2**64 - 1])
+    assert column("0", "true", dtype={"x": bool}) == ("bool", [False, True])
+    assert column("0,5", "", dtype={"x": "float32"}, defaults={"x": 2}) == ("float32", [0.5, 2])
+    for cell, dtype in [("256", "uint8"), ("-1", "uint64"), ("1.5", "int32"), ("1e39", "float32")]:
+        with refused("line 2", dtype, cell):
+            column(cell, dtype={"x": dtype})
+    with refused("float16"):
+        column("1", dtype={"x": tf.float16})
+    with refused("default of column 'x'"):
+        column("1", dtype={"x": tf.int32}, defaults={"x": 0.5})
+
+
+def test_text_is_kept_as_it_is(read):
+    text = "a,b\n 007 ,NA\n1.50,\n"
+    assert read(text, dtype=tf.string) == [{"a": " 007 ", "b": "NA"}, {"a": "1.50", "b": ""}]
+    assert read(text, dtype=tf.string, strip=True)[0]["a"] == "007"
+    assert read('a, b\nx, "y, z"\nx, w', dtype=tf.string)[1] == {"a": "x", "b": "w"}
+
+
+def test_names_are_stripped_and_made_distinct(read):
+    assert list(read(', a ,a,a_2,"two\nlines"\n0,1,2,3,4\n')[0]) == (
+        ["column_1", "a", "a_3", "a_2", "two\nlines"]
+    )
+    assert read(",x\n0,a\n") == [{"column_1": 0, "x": "a"}]
+    assert read("land,2019,2020\nPeru,1,2\n") == [{"land": "Peru", "2019": 1, "2020": 2}]
+
+
+def test_one_column_may_hold_other_separators(read):
+    assert read("text\na; b\nc\nd | e\n") == [{"text": x} for x in ["a; b", "c", "d | e"]]
+
+
+def test_commas_in_prose_do_not_decide_the_separator(read):
+    table = "n;price, EUR\n1;2,5\n2;3,5\n"
+    for prose in ["Prices, May\n\n", "# By me\n# At noon, today\n"]:
+        assert read(prose + table) == [{"n": 1, "price, EUR": 2.5}, {"n": 2, "price, EUR": 3.5}]
+
+
+def test_numpys_header_is_no_note(read):
+    assert read("# By me\n# x,y\n1,2\n3,4\n")[0] == {"# x": 1, "y": 2}
+
+
+def test_totals_are_noticed_even_as_text(read):
+    with refused("line 4", "totals", """comment='"Grand total'"""):
+        read('a;b\nx;1,5\ny;2\n"Grand total";3,5\n;\n', dtype=tf.string)
+
+
+def test_a_sum_by_chance_is_no_total(read):
+    assert len(read("season,n\nWinter,1\nSpring,2\nSummer,3\n")) == 3
+    assert len(read("firm,n\nShell,1\nEni,2\nTotal,4\n")) == 3
+
+
+def test_a_header_alone_gives_no_rows(save):
+    dataset = tf.datasets.csv(save("a,b\n"))
+    assert (list(dataset.element_spec), list(dataset)) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "options", "rows"),
+    [
+        ("1,Bob\n2,Eve\n", "looks like data", {"names": ["a", "b"]}, [[1, "Bob"], [2, "Eve"]]),
+        ("1\n2\n", "looks like data", {"header": False}, [[1], [2]]),
+        ("0,1\n2,3\n", "looks like data", {"header": True}, [[2, 3]]),
+        ("Title\na,b\nx,y\n", "skip_lines=", {"skip_lines": 1}, [["x", "y"]]),
+        ("a|b, kg\nx|1,5\n", "separator=", {"separator": "|"}, [["x", 1.5]]),
+        ("price\n1,5\n2,5\n", "separator=", {"separator": ";"}, [[1.5], [2.5]]),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "totals", {"comment": "Total"}, [["x", 1], ["y", 2]]),
+        ("a\nkg\n1\n2\n3\n", "'kg'", {"skip_lines": 2, "names": ["a"]}, [[1], [2], [3]]),
+        ("a\nЮлия\n".encode("cp1251"), "encoding=", {"encoding": "cp1251"}, [["Юлия"]]),
+        ("a\nサラ\n".encode("sjis"), "encoding=", {"encoding": "sjis"}, [["サラ"]]),
+        ("a\ncafé\n".encode("macroman"), "encoding=", {"encoding": "macroman"}, [["café"]]),
+    ],
+)
+def test_what_would_be_a_guess_is_refused_until_it_is_said(read, content, cause, options, rows):
+    with refused("table.csv", cause):
+        read(content)
+    assert [list(row.values()) for row in read(content, **options)] == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", ["empty"]),
+        ("\n,,\n", ["empty"]),
+        (b"PK\x03\x04\x14\x00", [".xlsx"]),
+        ("<!DOCTYPE html>\n", ["web page"]),
+        (bytes(range(256)), ["binary"]),
+        ('a,b\n"x\ny",1\n2\n3,4\n', ["line 4", "1 cell(s)"]),
+        ("a,b,c\n1,x,y\n2,x,y,\n3,x,y\n", ["line 3", "4 cell(s)"]),
+        ("a,b\n1,x,\n2,x,\n3,x,z\n", ["line 1", "skip_lines="]),
+        ("a,b\nx,y\na,b\nv,w\n", ["line 3", "repeats the header"]),
+        ("a,b\né,é\nö,".encode() + b"\xff\n", ["line 3", "not UTF-8", r"\xff"]),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(read, content, words):
+    with refused("table.csv", *words):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"separator": "::"},
+        {"separator": '"'},
+        {"decimal": ";"},
+        {"encoding": "klingon"},
+        {"skip_lines": -1},
+        {"sample_bytes": 0},
+        {"header": 0},
+        {"columns": []},
+        {"columns": ["id", "id"]},
+        {"names": list("abcde"), "header": True},
+        {"dtype": {"nome": tf.string}},
+        {"defaults": {"nome": 0}},
+    ],
+    ids=repr,
+)
+def test_a_bad_argument_is_refused_by_name(read, options):
+    with refused(next(iter(options))):
+        read(CLEAN, **options)
+
+
+def test_a_pattern_must_match(tmp_path):
+    with refused("*.tsv", error=tf.errors.NotFoundError):
+        tf.datasets.csv(tmp_path / "*.tsv")
+
+
+def test_a_file_whose_header_has_changed_is_not_misread(save):
+    dataset = tf.datasets.csv(save("a,b\n1,2\n"))
+    save("b,a\n2,1\n")
+    with refused("'a,b'", "'b,a'", error=tf.errors.DataLossError):
+        list(dataset)
+
+
+@pytest.mark.parametrize("encode", [gzip.compress, lambda text: text.decode().encode("utf-16")])
+def test_a_cut_file_gives_its_rows_and_then_an_error(save, encode):
+    stored = encode(b"a,b\n" + b"1,2\n" * 50 + b"3,4567")
+    rows = iter(tf.datasets.csv(save(stored[:-3])))
+    assert [int(next(rows)["b"]) for _ in range(50)] == [2] * 50
+    with refused("table.csv", "line 52", error=tf.errors.DataLossError):
+        next(rows)
+
+
+def test_it_resumes_in_the_middle_of_utf16(save):
+    dataset = tf.datasets.csv(save(("n\n" + "\n".join(map(str, range(9000)))).encode("utf-16")))
+    batches = dataset.shuffle(100, seed=1).batch(1000)
+    first = batches.as_numpy_iterator(epoch=0)
+    for _ in range(4):
+        next(first)
+    second = batches.as_numpy_iterator(epoch=0)
+    second.load_state_dict(first.state_dict())
+    rest = [batch["n"].tolist() for batch in first]
+    assert len(rest) == 5
+    assert [batch["n"].tolist() for batch in second] == rest
+
+
+@pytest.fixture
+def short_lines():
+    before = tf.get_limits()["line_bytes"]
+    tf.set_limits(line_bytes=1000)
+    yield
+    tf.set_limits(line_bytes=before)
+
+
+@pytest.mark.parametrize("size", [1001, 3_000_000])
+def test_a_line_past_the_limit_is_refused_and_passed(save, short_lines, size):
+    lines = tf.data.TextLineDataset(save(b"a" * 1000 + b"\r\n" + b"b" * size + b"\nc"))
+    each = lines.as_numpy_iterator()
+    assert next(each) == b"a" * 1000
+    with refused("line 2", str(size), "line_bytes", error=tf.errors.ResourceExhaustedError):
+        next(each)
+    assert list(each) == [b"c"]
+
+
+def test_an_open_quote_stops_at_the_limit(save, short_lines):
+    rows = tf.data.experimental.CsvDataset(save('a\n"b\n' + "c\n" * 2_000_000), [""])
+    with refused("line 2", "quote", "line_bytes", error=tf.errors.ResourceExhaustedError):
+        list(rows)
+
+
+def test_long_rows_are_read_whole(read):
+    cell = 'x"\n,' * 1_000_000
+    text = 'a,b\n"' + cell.replace('"', '""') + '",1\ny,2\n'
+    assert read(gzip.compress(text.encode(), 1)) == [{"a": cell, "b": 1}, {"a": "y", "b": 2}]
+
+
+def test_the_csv_spectrum_files_equal_their_json(shared_data):
+    paths = sorted((shared_data / "csv" / "csvs").iterdir())
+    assert len(paths) == 11
+    for path in paths:
+        expected = json.loads((shared_data / "csv" / "json" / f"{path.stem}.json").read_bytes())
+        assert rows_of(tf.datasets.csv(path, dtype=tf.string)) == expected, path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("glue/train.tsv", 3668),
+        ("glue/dev.tsv", 408),
+        ("glue/test.tsv", 1725),
+        ("msr/msr_paraphrase_train.txt", 4076),
+        ("msr/msr_paraphrase_test.txt", 1725),
+    ],
+)
+def test_mrpc_keeps_its_bare_quotes(shared_data, name, count):
+    path = shared_data / "mrpc" / name
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        expected = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    assert len(expected) == count
+    assert rows_of(tf.datasets.csv(path, dtype=tf.string)) == expected
+    dtypes = [spec.dtype for spec in tf.datasets.csv(path).element_spec.values()]
+    assert dtypes == [tf.int64] * 3 + [tf.string] * 2
