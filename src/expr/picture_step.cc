@@ -26,7 +26,7 @@ bool is_same_at_every_pixel(const Shape& shape) {
 // Folding skips the pixels that a later crop drops, and so would lose their errors.
 bool can_fail_on_a_value(const Graph& graph, const GraphNode& node) {
   if (node.op->has(Op::kFused)) {
-    const GraphPtr body = node.attrs.get<GraphPtr>("body");
+    const auto body = node.attrs.get<GraphPtr>("body");
     return std::ranges::any_of(body->nodes,
                                [&](const auto& part) { return can_fail_on_a_value(*body, part); });
   }

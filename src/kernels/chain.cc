@@ -65,7 +65,7 @@ template <class Step>
 void merge_steps(std::vector<Step>& steps, const std::vector<bool>& is_number) {
   for (size_t first = 0; first < steps.size(); ++first) {
     const std::span<const Step> rest = std::span(steps).subspan(first);
-    for (size_t length = std::min<size_t>(3, rest.size()); length > 1; --length) {
+    for (size_t length = std::min<size_t>(3, rest.size()); length > 0; --length) {
       if (const auto merged = merged_step(rest.first(length), rest.subspan(length), is_number)) {
         steps[first] = *merged;
         steps.erase(steps.begin() + first + 1, steps.begin() + first + length);
@@ -173,7 +173,7 @@ void Chain::plan(std::span<const Tensor* const> operands) {
   }
   if (std::lcm(period, kLanes) <= kLargestTile) period = std::lcm(period, kLanes);
   tile_size_ = std::min(size_, kLargestTile / period * period);
-  if (tile_capacity_ == 0 && steps_.size() > 1) {
+  if (tile_capacity_ == 0) {
     std::vector<bool> is_number(terms_.size());
     for (size_t i = 0; i < operands.size(); ++i) {
       is_number[operands_[i].term] = operands_[i].is_constant && holds_only_numbers(*operands[i]);

@@ -13,6 +13,9 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// The result is often a batch that is not in cache. A prefetch past its end does no harm.
+constexpr size_t kValuesAhead = 512;
+
 template <Math kMath, class V>
 HWY_INLINE V calculate(V a, V b) {
   if constexpr (kMath == Math::kAdd) return hn::Add(a, b);
@@ -36,6 +39,7 @@ HWY_INLINE size_t merged_vectors(D d, size_t i, size_t end, const void* const* i
     }
     size_t step = 0;
     ((value = calculate<kSteps>(value, hn::LoadU(d, operands[step++] + i))), ...);
+    __builtin_prefetch(out + i + kValuesAhead, 1);
     hn::StoreU(value, d, out + i);
   }
   return i;

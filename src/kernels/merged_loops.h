@@ -6,7 +6,7 @@
 
 namespace feedline {
 
-// One loop that gives the bytes of several in a row, or null if there is none. Those that merge are
+// One loop that gives the bytes of some in a row, or null if there is none. Those that merge are
 // an optional cast from uint8 to float32, and then one or two of +, -, * and / on float32: what
 // normalises an image. Its divisions then overlap with its loads and stores.
 //

@@ -34,32 +34,38 @@ Tensor rendered(Picture& picture) {
   return out.take();
 }
 
+// Picks `columns`, pads them with two sevens, and reverses them, and perhaps the channels too.
+void expect_gathered(const Tensor& source, const std::vector<int64_t>& columns, bool reversed) {
+  Picture picture;
+  picture.reset(source);
+  picture.pick(1, columns);
+  picture.pad(1, 0, 2, Padding::kConstant, cast_tensor(Tensor::scalar(7), source.dtype()));
+  picture.reverse(1);
+  if (reversed) picture.reverse(2);
+  const Tensor result = rendered(picture);
+
+  const int64_t width = std::ssize(columns) + 2;
+  const int64_t channels = source.shape()[2];
+  for (int64_t i = 0; i < result.size(); ++i) {
+    const int64_t x = i / channels % width;
+    const int64_t c = reversed ? channels - 1 - (i % channels) : i % channels;
+    const int64_t row = i / channels / width * source.shape()[1];
+    const int64_t expected =
+        x < 2 ? 7 : integer_at(source, ((row + columns[width - 1 - x]) * channels) + c);
+    ASSERT_EQ(integer_at(result, i), expected) << source.spec().to_string() << " at " << i;
+  }
+}
+
 TEST(Picture, GathersWhatItsIndexesSay) {
   std::minstd_rand random(1);
-  Picture picture;
   for (const DType dtype : {DType::kUInt8, DType::kInt16, DType::kInt64}) {
     for (const int64_t channels : {1, 2, 3, 5, 33}) {
       for (const int64_t width : {1, 5, 6, 16, 23}) {
-        const Tensor source = noisy_image(dtype, {2, width, channels});
         std::vector<int64_t> columns(1 + (random() % 40));
-        for (int64_t at = 0; int64_t& column : columns) column = at = (at + (random() % 3)) % width;
-        const bool reversed = random() % 2 == 0;
-        picture.reset(source);
-        picture.pick(1, columns);
-        picture.pad(1, 0, 2, Padding::kConstant, cast_tensor(Tensor::scalar(7), dtype));
-        picture.reverse(1);
-        if (reversed) picture.reverse(2);
-        const Tensor result = rendered(picture);
-
-        const int64_t out_width = std::ssize(columns) + 2;
-        for (int64_t i = 0; i < result.size(); ++i) {
-          const int64_t x = i / channels % out_width;
-          const int64_t c = reversed ? channels - 1 - (i % channels) : i % channels;
-          const int64_t row = i / channels / out_width * width;
-          const int64_t expected =
-              x < 2 ? 7 : integer_at(source, ((row + columns[out_width - 1 - x]) * channels) + c);
-          ASSERT_EQ(integer_at(result, i), expected) << source.spec().to_string() << " at " << i;
+        for (size_t i = 1; i < columns.size(); ++i) {
+          columns[i] = (columns[i - 1] + (random() % 3)) % width;
         }
+        expect_gathered(noisy_image(dtype, {2, width, channels}), columns, random() % 2 == 0);
       }
     }
   }

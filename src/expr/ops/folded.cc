@@ -11,7 +11,7 @@ namespace {
 
 // Runs the steps of "body" on one picture.
 Kernel prepare_folded_geometry(const OpUse& use) {
-  const GraphPtr body = use.attrs.get<GraphPtr>("body");
+  const auto body = use.attrs.get<GraphPtr>("body");
   std::vector<NodeStep> steps;
   for (const GraphNode& node : body->nodes) {
     std::optional<NodeStep> step = step_of(*body, node);
