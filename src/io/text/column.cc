@@ -9,13 +9,13 @@
 namespace feedline {
 namespace {
 
-int64_t numbers_in(const Tally& tally) {
+int64_t numbers_in(const CellCounts& tally) {
   return tally.kinds[Numeral::kInteger] + tally.kinds[Numeral::kLongInteger] +
          tally.kinds[Numeral::kReal];
 }
 
 // Text this rare is a slip, a row of units or a spreadsheet's error, and not the column's nature.
-bool is_numeric_but_for_slips(const Tally& tally) {
+bool is_numeric_but_for_slips(const CellCounts& tally) {
   const int64_t texts = tally.kinds[Numeral::kText];
   return numbers_in(tally) >= (texts == 1 ? 3 : 100 * texts);
 }
@@ -24,7 +24,7 @@ Witness witness(std::string_view cell, int64_t line) {
   return {text("line {}", line), excerpt(cell)};
 }
 
-DType infer_dtype(const std::string& name, const Tally& tally, const Tensor* fallback) {
+DType infer_dtype(const std::string& name, const CellCounts& tally, const Tensor* fallback) {
   const int64_t texts = tally.kinds[Numeral::kText];
   const bool has_gaps = tally.missing > 0 && !fallback;
   if (tally.kinds[Numeral::kCode] > 0) return DType::kString;
@@ -49,11 +49,11 @@ DType infer_dtype(const std::string& name, const Tally& tally, const Tensor* fal
 
 }  // namespace
 
-void Tally::add(const Tally& other, std::string_view path) {
+void CellCounts::add(const CellCounts& other, std::string_view path) {
   for (size_t i = 0; i < kinds.size(); ++i) kinds[i] += other.kinds[i];
   truths += other.truths;
   missing += other.missing;
-  for (const auto member : {&Tally::first_text, &Tally::ambiguous}) {
+  for (const auto member : {&CellCounts::first_text, &CellCounts::ambiguous}) {
     const Witness& theirs = other.*member;
     if (theirs && !(this->*member)) {
       this->*member = {text("'{}': {}", path, theirs.place), theirs.cell};
@@ -61,7 +61,7 @@ void Tally::add(const Tally& other, std::string_view path) {
   }
 }
 
-DType choose_dtype(const std::string& name, const Tally& tally, const TableOptions& options) {
+DType choose_dtype(const std::string& name, const CellCounts& tally, const TableOptions& options) {
   const auto entry = options.defaults.find(name);
   const Tensor* fallback = entry == options.defaults.end() ? nullptr : &entry->second;
   const std::optional<DType> given = options.dtype_of(name);
@@ -131,11 +131,11 @@ bool ColumnSample::ends_with_sum() const {
   });
 }
 
-std::pair<Notation, Tally> ColumnSample::settle(std::optional<char> file_mark, char separator,
+std::pair<Notation, CellCounts> ColumnSample::settle(std::optional<char> file_mark, char separator,
                                                 const TableOptions& options) const {
   const std::optional<char> shown = options.decimal ? options.decimal : own_mark();
   const char mark = shown.value_or(file_mark.value_or('.'));
-  Tally tally = reading(mark).tally;
+  CellCounts tally = reading(mark).tally;
   tally.truths = truths_;
   tally.missing = missing_;
   if (!shown && two_valued_) {

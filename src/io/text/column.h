@@ -20,19 +20,19 @@ struct Witness {
 };
 
 // How many cells of each kind a column has, once it is settled how its numbers are written.
-struct Tally {
+struct CellCounts {
   std::array<int64_t, Numeral::kCode + 1> kinds{};
   int64_t truths = 0;  // They count as text too.
   int64_t missing = 0;
   Witness first_text{};
   Witness ambiguous{};  // A number whose value depends on a decimal mark that nothing shows.
 
-  void add(const Tally& other, std::string_view path);
+  void add(const CellCounts& other, std::string_view path);
 };
 
 // Throws for an ambiguous number, and for a few cells of text in what is surely a column of
 // numbers.
-DType choose_dtype(const std::string& name, const Tally& tally, const TableOptions& options);
+DType choose_dtype(const std::string& name, const CellCounts& tally, const TableOptions& options);
 
 // The cells of one column in the sample of one file, read with either decimal mark.
 class ColumnSample {
@@ -48,12 +48,12 @@ class ColumnSample {
   bool ends_with_sum() const;
 
   // `file_mark` is what the file's other columns show.
-  std::pair<Notation, Tally> settle(std::optional<char> file_mark, char separator,
+  std::pair<Notation, CellCounts> settle(std::optional<char> file_mark, char separator,
                                     const TableOptions& options) const;
 
  private:
   struct Reading {
-    Tally tally;
+    CellCounts tally;
     int64_t alone = 0;  // Cells that only this mark makes numbers of.
     bool grouped = false;
     double sum = 0;

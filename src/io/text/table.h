@@ -58,7 +58,7 @@ class TableSurvey {
   TableOptions options_;
   std::vector<std::string> names_;
   std::unordered_map<std::string, int64_t> column_of_;
-  std::vector<Tally> tallies_;
+  std::vector<CellCounts> tallies_;
   std::vector<TablePart> parts_;
 };
 
