@@ -9,6 +9,8 @@ namespace {
 // From this many bytes on, memcpy beats shuffles.
 constexpr int64_t kLongRun = 64;
 constexpr int64_t kLongPixel = 32;
+constexpr int64_t kRowsAhead = 4;
+constexpr size_t kPrefetchStep = 64;
 
 // Packs the bytes of a line, in their order, into as few shuffles as it greedily can.
 class ShufflePacker {
@@ -68,7 +70,8 @@ void GatheredRows::open(const Tensor& source, const AxisMaps& axes, const Tensor
   axes_ = &axes;
   fill_ = &fill;
   value_size_ = static_cast<int64_t>(size_of(source.dtype()));
-  line_size_ = 0;
+  line_size_ = source_end_ = 0;
+  source_begin_ = INT64_MAX;
   shuffles_.clear();
   runs_.clear();
   padding_.clear();
@@ -110,13 +113,14 @@ void GatheredRows::add_run(int64_t offset, int64_t values) {
     runs.push_back(run);
   }
   line_size_ += size;
+  if (offset < 0) return;
+  source_begin_ = std::min(source_begin_, run.from);
+  source_end_ = std::max(source_end_, run.from + size);
 }
 
 void GatheredRows::pack_short_runs() {
-  int64_t source_end = 0;
-  for (const Run& run : runs_) source_end = std::max(source_end, run.from + run.size);
-  if (source_end < ByteShuffle::kSize) return;
-  ShufflePacker packer(shuffles_, source_end, line_size_);
+  if (source_end_ < ByteShuffle::kSize) return;
+  ShufflePacker packer(shuffles_, source_end_, line_size_);
   size_t kept = 0;
   for (Run run : runs_) {
     while (run.size > 0 && run.size < kLongRun) {
@@ -141,11 +145,24 @@ void GatheredRows::read(int64_t first, int64_t count, Slot& out) {
   const Shape shape{count, columns.size(), (*axes_)[kChannelAxis].size()};
   std::byte* to = out.allocate(source_->dtype(), shape).mutable_data();
   for (int64_t row = first; row < first + count; ++row) {
+    // The processor does not foresee the rows of a crop, least of all if they are read backwards.
+    const std::span<const std::byte> ahead = dense_source_of(row + kRowsAhead);
+    for (size_t i = 0; i < ahead.size(); i += kPrefetchStep) __builtin_prefetch(&ahead[i]);
     const int64_t offset = offset_of(row);
     for (int64_t x = 0; x < (line_is_pixel_ ? columns.size() : 1); ++x, to += line_size_) {
       copy_line(line_is_pixel_ ? offset + columns[x] : offset, to);
     }
   }
+}
+
+// The bytes that a row is read from, or none if it is past the end or would use few of them.
+std::span<const std::byte> GatheredRows::dense_source_of(int64_t row) const {
+  const int64_t size = source_end_ - source_begin_;
+  if (line_is_pixel_ || size <= 0 || size > 2 * line_size_) return {};
+  if (row >= (*axes_)[kBatchAxis].size() * (*axes_)[kHeightAxis].size()) return {};
+  const int64_t offset = offset_of(row);
+  if (offset < 0) return {};
+  return {source_->data() + (offset * value_size_) + source_begin_, static_cast<size_t>(size)};
 }
 
 const std::byte* GatheredRows::find(int64_t row) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "kernels/image/axis_map.h"
@@ -37,6 +38,7 @@ class GatheredRows final : public Rows {
   void add_run(int64_t offset, int64_t values);
   void pack_short_runs();
   int64_t offset_of(int64_t row) const;
+  std::span<const std::byte> dense_source_of(int64_t row) const;
   void copy_line(int64_t offset, std::byte* to) const;
   void pad(std::byte* to, int64_t size) const;
 
@@ -47,6 +49,9 @@ class GatheredRows final : public Rows {
   // A line is a row, or if pixels are long (as when channels come first) a pixel.
   bool line_is_pixel_ = false;
   int64_t line_size_ = 0;
+  // The bytes that a line reads, counted from its offset.
+  int64_t source_begin_ = 0;
+  int64_t source_end_ = 0;
   std::vector<ByteShuffle> shuffles_;
   std::vector<Run> runs_;
   std::vector<Run> padding_;
