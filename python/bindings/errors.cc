@@ -41,7 +41,18 @@ PythonError PythonError::fetch() {
   if (traceback) PyException_SetTraceback(value, traceback);
   Py_XDECREF(type);
   Py_XDECREF(traceback);
-  return {text("Python code raised {}", Py_TYPE(value)->tp_name), nb::steal(value)};
+  std::string message = text("Python code raised {}", Py_TYPE(value)->tp_name);
+  // Its own __str__ is not called: that may be any code.
+  PyObject* arguments = PyExceptionInstance_Check(value)
+                            ? reinterpret_cast<PyBaseExceptionObject*>(value)->args
+                            : nullptr;
+  if (arguments && PyTuple_GET_SIZE(arguments) == 1) {
+    if (const char* cause = PyUnicode_AsUTF8(PyTuple_GET_ITEM(arguments, 0))) {
+      message += text(": {:.200}", cause);
+    }
+    PyErr_Clear();
+  }
+  return {std::move(message), nb::steal(value)};
 }
 
 nb::object checked(PyObject* result) {

@@ -84,7 +84,8 @@ def _per_component(model: Any, given: Any, what: str) -> list[Any]:
 def _padded_dims(shape: Any) -> list[int] | None:
     if shape is None or (isinstance(shape, TensorShape) and shape.rank is None):
         return None
-    dims = shape if hasattr(shape, "__len__") else [shape]
+    is_scalar = not hasattr(shape, "__len__") or getattr(shape, "ndim", None) == 0
+    dims = [shape] if is_scalar else shape
     return [-1 if dim is None else _convert.to_int(dim, "a padded dimension") for dim in dims]
 
 

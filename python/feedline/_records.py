@@ -37,8 +37,9 @@ def read_records(
     """The records of files, as string scalars. The attributes are the format's own."""
     if isinstance(compression_type, Tensor):
         compression_type = compression_type.numpy()
-    compressed = compression_number(format_name, compression_type) != 0
-    form = _core.RecordFormat(format_name, compressed=int(compressed), **attributes)
+    if compression_type is not None:
+        attributes["compressed"] = min(compression_number(format_name, compression_type), 1)
+    form = _core.RecordFormat(format_name, **attributes)
     paths = _paths(filenames)
     reads = _convert.to_optional_int(num_parallel_reads, f"{format_name}: num_parallel_reads")
     if reads is None:

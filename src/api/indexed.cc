@@ -20,13 +20,13 @@ class SourceReplacer {
       : source_(std::move(source)) {}
 
   StagePtr rebuild(const StagePtr& stage) {
-    if (!stage->traits().has_files || stage->role() == Stage::Role::kBarrier) return stage;
+    const std::optional<ShardList> list = stages::shard_list_of(*stage);
+    if (!list && (!stage->traits().has_files || stage->role() == Stage::Role::kBarrier))
+      return stage;
     if (stage->is_inner()) invalid("files cannot be indexed inside flat_map or interleave");
     StagePtr& result = rebuilt_[stage.get()];
     if (result) return result;
-    if (const auto* files = dynamic_cast<const stages::ReadsShards*>(stage.get())) {
-      return result = source_(files->shard_list());
-    }
+    if (list) return result = source_(*list);
     std::vector<StagePtr> inputs;
     for (const StagePtr& input : stage->inputs()) inputs.push_back(rebuild(input));
     return result = with_inputs(*stage, std::move(inputs));

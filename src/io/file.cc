@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <filesystem>
 
 #include "base/buffer.h"
 #include "base/fail.h"
 #include "base/system.h"
+#include "base/wire.h"
 #include "io/os_errors.h"
 
 namespace feedline {
@@ -21,6 +24,9 @@ class LocalFile final : public File {
   explicit LocalFile(std::string path)
       : path_(std::move(path)),
         descriptor_(open(c_path(path_), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0 && errno == ENOENT && path_.find('*') != std::string::npos) {
+      fail(Code::kNotFound, "there is no file named '{}'; list_files takes patterns", path_);
+    }
     if (descriptor_ < 0) fail_with_errno("open", path_);
   }
   LocalFile(const LocalFile&) = delete;
@@ -57,7 +63,9 @@ class LocalFile final : public File {
   FileVersion version_;
 };
 
-struct FileContent final : RefCounted {
+struct FileContent final : RefCounted, FromFile {
+  std::string place() const override { return text("'{}'", path); }
+
   std::string path;
   Ref<Buffer> buffer;
 };
@@ -68,6 +76,27 @@ std::unique_ptr<File> open_file(const std::string& path) {
   auto file = std::make_unique<LocalFile>(path);
   file->inspect();
   return file;
+}
+
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  std::string absolute = std::filesystem::absolute(path, error).string();
+  return error ? path : absolute;
+}
+
+uint64_t hash_of_ends(const File& file) {
+  uint64_t hash = file.version().size;
+  std::string end(std::min<uint64_t>(file.version().size, 4096), '\0');
+  for (const uint64_t offset : {uint64_t{0}, file.version().size - end.size()}) {
+    file.read(offset, end);
+    hash = hash_bytes(end, hash);
+  }
+  return hash;
+}
+
+std::string place_of(const Bytes& value) {
+  const auto* source = dynamic_cast<const FromFile*>(value.owner());
+  return source ? source->place() : "";
 }
 
 Bytes read_file_value(const std::string& path) {
@@ -89,7 +118,7 @@ std::string read_file(const std::string& path) { return std::string(read_file_va
 void name_source_file(const Tensor& argument, Error& error) {
   if (!argument || argument.dtype() != DType::kString || argument.size() != 1) return;
   if (const auto* content = dynamic_cast<const FileContent*>(argument.data<Bytes>()->owner())) {
-    error.prefix(text("'{}'", content->path));
+    error.prefix(content->place());
   }
 }
 

@@ -32,12 +32,29 @@ class File {
 
 std::unique_ptr<File> open_file(const std::string& path);
 
+// The path as it is, if the current folder is unknown.
+std::string absolute_path(const std::string& path);
+
+// A hash of the size, and of the first and last 4 KiB. It tells most rewritten files apart.
+uint64_t hash_of_ends(const File& file);
+
 std::string read_file(const std::string& path);
+
+// A mix-in for the owner of a string value that came from a file.
+class FromFile {
+ public:
+  virtual ~FromFile() = default;
+  virtual std::string place() const = 0;
+};
+
+// Where a value came from, for errors. Empty if that is not known.
+std::string place_of(const Bytes& value);
 
 // The content as a string value that remembers its path.
 Bytes read_file_value(const std::string& path);
 
-// For an error that `argument` caused: if that is such a value, puts the path before the text.
+// For an error that `argument` caused: if read_file_value() gave that, puts the path before the
+// text.
 void name_source_file(const Tensor& argument, Error& error);
 
 }  // namespace feedline

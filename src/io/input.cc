@@ -46,6 +46,13 @@ void Input::decode(const std::function<StreamPtr(StreamPtr)>& decoder) {
   decoded_ = decoder(std::make_unique<RestOfInput>(std::move(rest)));
 }
 
+void Input::trim() {
+  if (!block_ || window_.size() > block_->size / 4) return;
+  Ref<Buffer> rest = allocate_buffer(window_.size());
+  window_ = {chars_of(*rest).data(), window_.copy(chars_of(*rest).data(), window_.size())};
+  block_ = std::move(rest);
+}
+
 std::string_view Input::refill(size_t size) {
   while (window_.size() < size) {
     // Doubling keeps a search for the end of a long line linear.
@@ -54,7 +61,8 @@ std::string_view Input::refill(size_t size) {
       capacity = std::min(std::max<uint64_t>(capacity, size), file_->version().size - offset_);
       if (capacity == window_.size()) break;
     }
-    const bool has_room = block_ && block_->size >= std::min<uint64_t>(size, capacity);
+    const bool has_room =
+        block_ && block_->size >= std::min<uint64_t>(std::max(size, block_size_), capacity);
     Ref<Buffer> block = has_room ? block_ : allocate_buffer(capacity);
     const std::span<char> room = chars_of(*block).first(std::min<uint64_t>(capacity, block->size));
     if (!window_.empty() && window_.data() != room.data()) {

@@ -36,6 +36,9 @@ class Input {
   // Makes the content what `decoder` gives for the rest of the present content. Offsets restart.
   void decode(const std::function<StreamPtr(StreamPtr)>& decoder);
 
+  // Frees the block, unless too many of its bytes are unread to be worth copying.
+  void trim();
+
   // Unknown once the content is decoded.
   std::optional<uint64_t> size() const;
 

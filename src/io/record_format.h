@@ -38,8 +38,8 @@ class RecordFormat {
   // What its pieces are numbered as, for errors.
   virtual std::string_view unit() const { return "record"; }
 
-  // Whether a file that starts with `head` is surely of this format, and so not compressed.
-  virtual bool recognises(std::string_view /*head*/) const { return false; }
+  // Whether a plain file of this format starts with `head`. Nothing if any bytes may start one.
+  virtual std::optional<bool> recognises(std::string_view /*head*/) const { return std::nullopt; }
 
   // Passes whatever precedes the first piece. `input` is at its start, and already inflated.
   virtual std::unique_ptr<RecordReader> open(Input& input) const = 0;

@@ -1,9 +1,7 @@
 #include "io/record_index.h"
 
-#include <algorithm>
-#include <filesystem>
-
 #include "base/fail.h"
+#include "base/random.h"
 #include "base/wire.h"
 #include "io/output_file.h"
 
@@ -11,20 +9,6 @@ namespace feedline {
 namespace {
 
 constexpr Format kIndexFormat{"FLIX", "record index", 1};
-
-// Archives and images often give all their files one time, so both ends are hashed too.
-uint64_t stamp_of(const File& file) {
-  const FileVersion version = file.version();
-  std::string end(std::min<uint64_t>(version.size, 4096), '\0');
-  Writer out;
-  out.count(version.size);
-  out.integer(version.modified_ns);
-  for (const uint64_t offset : {uint64_t{0}, version.size - end.size()}) {
-    file.read(offset, end);
-    out.string(end);
-  }
-  return hash_bytes(out.take());
-}
 
 std::optional<std::vector<RecordPosition>> load_index(const std::string& path, uint64_t stamp) {
   try {
@@ -34,9 +18,11 @@ std::optional<std::vector<RecordPosition>> load_index(const std::string& path, u
   }
 }
 
-std::vector<RecordPosition> scan_records(RecordFile& file, const std::function<void()>& poll) {
+// Returns whether the file is sound.
+bool scan_records(RecordFile& file, std::vector<RecordPosition>& records,
+                  const std::function<void()>& poll) {
   constexpr uint64_t kBytesBetweenPolls = uint64_t{1} << 20;
-  std::vector<RecordPosition> records;
+  bool is_sound = true;
   for (uint64_t polled_at = 0;;) {
     const RecordPosition start = file.position();
     if (start.offset - polled_at > kBytesBetweenPolls) {
@@ -45,11 +31,11 @@ std::vector<RecordPosition> scan_records(RecordFile& file, const std::function<v
     }
     try {
       const std::optional<Piece> piece = file.next();
-      if (!piece) return records;
+      if (!piece) return is_sound;
       if (!piece->is_record) continue;
     } catch (const Error& error) {
-      // Any other fault may be gone next time, so it must not be stored.
-      if (error.code() != Code::kDataLoss && error.code() != Code::kInvalidArgument) throw;
+      if (error.code() == Code::kUnavailable) throw;  // It says nothing of the content.
+      is_sound = false;
     }
     records.push_back(start);
   }
@@ -84,13 +70,17 @@ std::optional<std::vector<RecordPosition>> decode_index(std::string_view sealed,
 RecordIndex index_records(const std::string& path, const RecordReading& reading,
                           std::string_view format_key, const std::function<void()>& poll) {
   const std::shared_ptr<const File> file = open_file(path);
-  const uint64_t stamp = stamp_of(*file);
+  RecordIndex index{file->version(), hash_of_ends(*file), {}};
+  // Archives and images often give all their files one time, so the ends count too.
+  const uint64_t stamp = mix(index.ends, index.version.modified_ns);
   std::string stored;
   if (const std::string folder = user_cache_folder(); !folder.empty()) {
-    const uint64_t key =
-        hash_bytes(std::filesystem::absolute(path).string(), hash_bytes(format_key));
+    const uint64_t key = hash_bytes(absolute_path(path), hash_bytes(format_key));
     stored = text("{}/indexes/{:016x}", folder, key);
-    if (auto records = load_index(stored, stamp)) return {file->version(), *std::move(records)};
+    if (auto records = load_index(stored, stamp)) {
+      index.records = *std::move(records);
+      return index;
+    }
   }
 
   RecordFile reader(path, file, reading, size_t{256} << 10);
@@ -100,12 +90,13 @@ RecordIndex index_records(const std::string& path, const RecordReading& reading,
          "store it plain",
          path);
   }
-  RecordIndex index{file->version(), scan_records(reader, poll)};
+  const bool is_sound = scan_records(reader, index.records, poll);
   if (open_file(path)->version() != index.version) {
     fail(Code::kDataLoss, "'{}' changed while it was indexed", path);
   }
   try {
-    if (!stored.empty()) publish_file(stored, encode_index(index.records, stamp));
+    // A repaired copy may have the same stamp.
+    if (is_sound && !stored.empty()) publish_file(stored, encode_index(index.records, stamp));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it only saves time on the next run.
   }
   return index;

@@ -13,6 +13,7 @@ namespace feedline {
 // reader.
 struct RecordIndex {
   FileVersion version;
+  uint64_t ends = 0;  // hash_of_ends().
   std::vector<RecordPosition> records;
 };
 

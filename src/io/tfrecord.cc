@@ -71,7 +71,7 @@ class TFRecordReader final : public RecordReader {
 
 class TFRecordFormat final : public RecordFormat {
  public:
-  bool recognises(std::string_view head) const override {
+  std::optional<bool> recognises(std::string_view head) const override {
     return head.size() >= kHeaderBytes && is_followed_by_its_checksum(head.substr(0, kLengthBytes));
   }
   std::unique_ptr<RecordReader> open(Input& /*input*/) const override {

@@ -38,7 +38,10 @@ std::unique_lock<std::mutex> TFRecordWriter::lock_if_open() {
 
 std::unique_lock<std::mutex> TFRecordWriter::lock_open() {
   std::unique_lock<std::mutex> lock = lock_if_open();
-  if (!lock) fail(Code::kFailedPrecondition, "the writer of '{}' is closed", path_);
+  if (!lock) {
+    fail(Code::kFailedPrecondition, "the writer of '{}' {}", path_,
+         generation_ == fork_generation() ? "is closed" : "belongs to the process before the fork");
+  }
   return lock;
 }
 

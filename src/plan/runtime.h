@@ -85,6 +85,11 @@ class Runtime {
   std::shared_ptr<const void> restore_token();
   bool is_restoring() const { return !restore_token_.expired(); }
 
+  // For what a cursor reads ahead by itself: whether the budget has room, and a claim on it that
+  // lasts as long as the result.
+  virtual bool has_room_for(size_t /*bytes*/) const { return true; }
+  virtual std::shared_ptr<const void> claim(size_t /*bytes*/) { return nullptr; }
+
   // Cursors report the bytes of the values that they pass on, so that the budget sees them.
   void count_loaded(size_t bytes) { loaded_bytes_ += bytes; }
   // Cursor::pull() into a buffer. What is reported meanwhile goes to `bytes`, and no further.

@@ -68,6 +68,21 @@ QueueSet::QueueSet(Runtime& runtime)
       budget_(std::make_shared<Budget>(runtime.options().ram_budget)),
       workspace_(runtime) {}
 
+// A quarter, so that reading leaves room for computing what it has read.
+bool QueueSet::has_room_for(size_t bytes) const {
+  return std::cmp_less_equal(bytes, (budget_->limit() / 4) - claimed_->load());
+}
+
+std::shared_ptr<const void> QueueSet::claim(size_t bytes) {
+  const auto size = static_cast<int64_t>(bytes);
+  budget_->add(size);
+  *claimed_ += size;
+  return {nullptr, [size, budget = budget_, claimed = claimed_](const void* /*none*/) {
+            budget->add(-size);
+            *claimed -= size;
+          }};
+}
+
 // A queue that advances may open and close others, but never itself.
 bool QueueSet::top_up() {
   bool progressed = false;

@@ -24,12 +24,16 @@ class QueueSet {
   bool top_up();
 
   const Budget& budget() const { return *budget_; }
+  // As Runtime's.
+  bool has_room_for(size_t bytes) const;
+  std::shared_ptr<const void> claim(size_t bytes);
 
  private:
   friend class ChunkQueue;
 
   Runtime& runtime_;
   std::shared_ptr<Budget> budget_;
+  std::shared_ptr<std::atomic<int64_t>> claimed_ = std::make_shared<std::atomic<int64_t>>(0);
   Workspace workspace_;  // For chunks that are cheaper to compute than to hand over.
   // A stage's queues come and go with its cursors, but what they have learnt stays.
   std::map<std::tuple<const Node*, const ElementSpec*, bool>, Tuner> tuners_;

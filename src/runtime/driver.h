@@ -54,6 +54,8 @@ class Driver final : public ThreadExecutor::Owner {
   std::unique_ptr<ReadAhead> read_ahead(Node& owner, CursorPtr input,
                                         ReadAhead::Plan plan) override;
   std::unique_ptr<Subrun> spawn(StagePtr stage, const Node& model, int64_t first) override;
+  bool has_room_for(size_t bytes) const override { return queues_.has_room_for(bytes); }
+  std::shared_ptr<const void> claim(size_t bytes) override { return queues_.claim(bytes); }
   void before_start(JobPtr job) override { prologue_.push_back(std::move(job)); }
 
  private:

@@ -263,6 +263,8 @@ class CacheStage final : public Stage {
   }
 
   bool freezes_input() const override { return true; }
+  // A dataset with ignore_errors may share the cache, and must not find what it would have dropped.
+  bool observes_failures() const override { return true; }
 
   std::string notes(Rewriting /*rewriting*/) const override {
     if (role() == Role::kOrder) return "stores nothing, and gives the same elements on every pass";

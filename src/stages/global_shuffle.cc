@@ -56,10 +56,10 @@ const bool kGlobalShuffleStageRegistered = register_stage("global_shuffle", [](P
 
 void require_indexable(const Stage& stage) {
   if (stage.traits().indexable) return;
-  invalid(
-      "it must be able to reach any element, which {} prevents; put it before that stage, "
-      "or use shuffle",
-      first_unindexable(stage));
+  const std::string_view kind = first_unindexable(stage);
+  const bool nests_files = stage.traits().has_files && (kind == "interleave" || kind == "flat_map");
+  invalid("it must be able to reach any element, which {} prevents; {}, or use shuffle", kind,
+          nests_files ? "let its function only open the file" : "put it before that stage");
 }
 
 StagePtr global_shuffle(StagePtr input, std::optional<int64_t> seed, bool reshuffle) {

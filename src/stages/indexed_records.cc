@@ -7,15 +7,15 @@
 
 #include "base/host_lock.h"
 #include "io/record_index.h"
-#include "stages/node_form.h"
+#include "stages/record_form.h"
 #include "stages/records.h"
-#include "stages/source_file.h"
 
 namespace feedline::stages {
 namespace {
 
 struct IndexedShard {
   Ref<SourceFile> file;
+  uint64_t ends = 0;
   std::vector<RecordPosition> records;
 };
 
@@ -33,7 +33,8 @@ IndexedShard index_shard(const Shard& shard, const NamedFormat& format,
   if (shard.first < 0 || count < 0 || count > size - shard.first) refuse_short_file(shard, size);
   if (count > UINT32_MAX) fail(Code::kResourceExhausted, "'{}' has too many records", shard.path);
   const auto part = std::span(index.records).subspan(shard.first, count);
-  return {make_ref<SourceFile>(shard.path, format.reading(), index.version),
+  return {make_ref<SourceFile>(shard.path, format.reading(), index.version, index.ends),
+          index.ends,
           {part.begin(), part.end()}};
 }
 
@@ -110,7 +111,14 @@ class IndexedRecordEvaluator final : public Evaluator {
     host_lock::release();
     const Counters::Busy busy(node_.counters());
     try {
-      Bytes bytes = read_record_at(reader_of(shard), table_.shards[shard].records[record]);
+      const auto& [file, ends, records] = table_.shards[shard];
+      const uint64_t next =
+          record + 1 < records.size() ? records[record + 1].offset : records[record].offset;
+      RecordFile& reader = reader_of(shard);
+      const size_t extent = std::min<uint64_t>(next - records[record].offset, size_t{16} << 20);
+      Bytes bytes =
+          located_record(file, records[record], read_record_at(reader, records[record], extent));
+      reader.trim();
       node_.counters().bytes.add(std::ssize(bytes.view()));
       *out[0].allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(bytes);
     } catch (...) {
@@ -119,10 +127,11 @@ class IndexedRecordEvaluator final : public Evaluator {
   }
 
  private:
-  // Opening reads the file's head, so some readers are kept. They hold no descriptor.
+  // Opening reads the file's head, so some readers are kept. They hold no descriptor, and little
+  // memory.
   RecordFile& reader_of(uint32_t shard) {
-    constexpr size_t kMostReaders = 32;
-    constexpr size_t kBlockBytes = size_t{4} << 10;
+    constexpr size_t kMostReaders = 4096;
+    constexpr size_t kBlockBytes = 256;
     if (readers_.size() >= kMostReaders && !readers_.contains(shard)) readers_.clear();
     std::unique_ptr<RecordFile>& reader = readers_[shard];
     if (!reader)
@@ -170,7 +179,7 @@ class IndexedRecordsStage final : public Stage {
     hash_ = mix(mix(format_.hash(), order_.cycle_length), order_.block_length);
     for (const IndexedShard& shard : table_.shards) {
       hash_ = mix(hash_bytes(shard.file->path(), hash_), shard.records.size());
-      if (!shard.records.empty()) hash_ = mix(hash_, shard.records.back().offset);
+      hash_ = mix(mix(hash_, shard.ends), shard.records.empty() ? 0 : shard.records[0].offset);
     }
   }
 

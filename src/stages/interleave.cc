@@ -6,6 +6,7 @@
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
+#include "stages/records.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -35,6 +36,8 @@ class InterleaveCursor final : public Cursor {
     CursorPtr
         cursor;  // Null for an empty place in the cycle, and for an outer element that failed.
     RecipeQueue ahead;  // Pulled before its turn; or that failure.
+    size_t ahead_bytes = 0;
+    std::shared_ptr<const void> claim;  // On the budget, for those.
   };
 
   Flow advance(Recipes& out, size_t limit) override {
@@ -60,6 +63,10 @@ class InterleaveCursor final : public Cursor {
       flow = inner.cursor->pull(out, limit);
     } else {
       inner.ahead.pop_into(out, limit);
+      if (inner.ahead.empty()) {
+        node_.runtime().count_loaded(std::exchange(inner.ahead_bytes, 0));
+        inner.claim.reset();
+      }
     }
     taken_ += out.size() - before;
     if (taken_ < sizes_.block) {
@@ -126,10 +133,15 @@ class InterleaveCursor final : public Cursor {
     for (size_t i = upcoming_.size(); i < sizes_.parallel; ++i) {
       if (open_next() != Flow::kMore) break;
     }
-    const auto top_up = [](Inner& inner) {
-      for (int i = 0; i < kPullsToStart && inner.cursor && inner.ahead.empty(); ++i) {
-        if (inner.cursor->pull(inner.ahead.tail(), kElementsAhead) != Flow::kMore) break;
+    Runtime& runtime = node_.runtime();
+    const auto top_up = [&](Inner& inner) {
+      if (!inner.cursor || !inner.ahead.empty() || !runtime.has_room_for(1)) return;
+      Flow flow = Flow::kMore;
+      for (int i = 0; i < kPullsToStart && flow == Flow::kMore && inner.ahead.empty(); ++i) {
+        flow = runtime.pull_into_buffer(*inner.cursor, inner.ahead.tail(), kElementsAhead,
+                                        inner.ahead_bytes);
       }
+      if (inner.ahead_bytes > 0) inner.claim = runtime.claim(inner.ahead_bytes);
     };
     std::ranges::for_each(cycle_, top_up);
     std::ranges::for_each(upcoming_, top_up);
@@ -207,7 +219,7 @@ struct Cycle {
   std::optional<int64_t> parallel_calls{};
 };
 
-class InterleaveStage final : public Stage {
+class InterleaveStage final : public Stage, public ReadsShards {
  public:
   InterleaveStage(std::string_view kind, StagePtr bindings, StagePtr inner, ScopePtr scope,
                   Cycle cycle)
@@ -233,6 +245,20 @@ class InterleaveStage final : public Stage {
     return kind() == "flat_map" ? "" : text("{}, {}", cycle_.length, cycle_.block);
   }
   bool drops_elements() const override { return true; }
+
+  // Only if its function does nothing but open the file that its bindings name.
+  std::optional<ShardList> shard_list() const override {
+    const Stage* inner = &input(1);
+    while (inner->role() == Role::kHint) inner = &inner->input();
+    const std::optional<ShardList> file = shard_list_of(*inner);
+    if (!file || file->order.block_length != INT64_MAX || file->shards->kind() != "outer_element" ||
+        file->shards->spec() != input(0).spec() || is_inner()) {
+      return std::nullopt;
+    }
+    const ShardOrder order{static_cast<int64_t>(cycle_length(Context())),
+                           static_cast<int64_t>(block_length(Context()))};
+    return ShardList{inputs()[0], file->format, order};
+  }
 
   CursorPtr open(Node& node, const Context& context) const override {
     const size_t length = cycle_length(context);

@@ -7,21 +7,21 @@
 namespace feedline::stages {
 namespace {
 
-// A record's place, and its bytes in the same allocation. The recipe's position is its number.
-class StoredRecord final : public Payload {
+// A record's place, and its bytes in the same allocation.
+class StoredRecord final : public Payload, public FromFile {
  public:
-  static Ref<StoredRecord> with_bytes(Ref<SourceFile> file, uint64_t offset,
+  static Ref<StoredRecord> with_bytes(Ref<SourceFile> file, RecordPosition position,
                                       std::string_view bytes) {
     void* memory = ::operator new(sizeof(StoredRecord) + bytes.size());
-    auto* record = ::new (memory) StoredRecord(std::move(file), offset, nullptr);
+    auto* record = ::new (memory) StoredRecord(std::move(file), position, nullptr);
     char* start = static_cast<char*>(memory) + sizeof(StoredRecord);
     record->bytes = {start, bytes.copy(start, bytes.size())};
     return Ref<StoredRecord>(record);
   }
 
   // `token` is Runtime::restore_token(), if a cursor may pass the recipe on as it is.
-  StoredRecord(Ref<SourceFile> source, uint64_t start, std::shared_ptr<const void> token)
-      : file(std::move(source)), offset(start), token_(std::move(token)) {}
+  StoredRecord(Ref<SourceFile> source, RecordPosition start, std::shared_ptr<const void> token)
+      : file(std::move(source)), position(start), token_(std::move(token)) {}
 
   // The sized operator would be told too small a size.
   static void* operator new(size_t size) { return ::operator new(size); }
@@ -31,12 +31,13 @@ class StoredRecord final : public Payload {
     return static_cast<StoredRecord&>(*recipe.payload);
   }
 
+  std::string place() const override { return file->describe(position); }
   bool has_bytes() const { return bytes.data() != nullptr; }
 
-  Ref<Payload> without_values() override { return make_ref<StoredRecord>(file, offset, nullptr); }
+  Ref<Payload> without_values() override { return make_ref<StoredRecord>(file, position, nullptr); }
 
   const Ref<SourceFile> file;
-  const uint64_t offset;
+  const RecordPosition position;
   std::string_view bytes;
 
  private:
@@ -50,7 +51,7 @@ class RecordEvaluator final : public Evaluator {
   void compute(const Recipe& recipe, std::span<Slot> out) override {
     StoredRecord& record = StoredRecord::of(recipe);
     *out[0].allocate(DType::kString, Shape()).mutable_data<Bytes>() =
-        record.has_bytes() ? Bytes(record.bytes, share(record)) : fetch(record, recipe.position);
+        record.has_bytes() ? Bytes(record.bytes, share(record)) : fetch(record);
   }
 
   // After a shuffle the bytes are cold.
@@ -62,10 +63,10 @@ class RecordEvaluator final : public Evaluator {
   }
 
  private:
-  Bytes fetch(const StoredRecord& record, int64_t number) const {
+  Bytes fetch(const StoredRecord& record) const {
     const Counters::Busy busy(node_.counters());
     try {
-      return record.file->fetch({number, record.offset}, node_.runtime().stop_token());
+      return record.file->fetch(record.position, node_.runtime().stop_token());
     } catch (...) {
       std::rethrow_exception(capture_error(node_.label()));
     }
@@ -76,9 +77,15 @@ class RecordEvaluator final : public Evaluator {
 
 }  // namespace
 
+Bytes located_record(const Ref<SourceFile>& file, RecordPosition position, std::string_view bytes) {
+  Ref<StoredRecord> record = StoredRecord::with_bytes(file, position, bytes);
+  const std::string_view copy = record->bytes;
+  return {copy, std::move(record)};
+}
+
 Recipe RecordForm::make(const Ref<SourceFile>& file, RecordPosition position,
                         std::string_view bytes) const {
-  return {this, position.number, 0, StoredRecord::with_bytes(file, position.offset, bytes)};
+  return {this, position.number, 0, StoredRecord::with_bytes(file, position, bytes)};
 }
 
 std::unique_ptr<Evaluator> RecordForm::evaluator(Workspace& /*workspace*/) const {
@@ -89,7 +96,7 @@ void RecordForm::write(const Recipe& recipe, RecipeWriter& out) const {
   const StoredRecord& record = StoredRecord::of(recipe);
   NodeForm::write(recipe, out);
   const bool sends_bytes = out.sends_values() && record.has_bytes();
-  out.count((record.offset << 1) | (sends_bytes ? 1 : 0));
+  out.count((record.position.offset << 1) | (sends_bytes ? 1 : 0));
   record.file->write(out);
   if (sends_bytes) out.string(record.bytes);
 }
@@ -101,12 +108,11 @@ Recipe RecordForm::read(RecipeReader& in) const {
   const Ref<SourceFile> file = SourceFile::read(in, reading_);
   if ((tagged & 1) != 0) return make(file, position, in.string());
   file->expect(position);
-  return {this, number, 0, make_ref<StoredRecord>(file, position.offset, in.restore_token())};
+  return {this, number, 0, make_ref<StoredRecord>(file, position, in.restore_token())};
 }
 
 std::string RecordForm::origin(const Recipe& recipe) const {
-  const StoredRecord& record = StoredRecord::of(recipe);
-  return record.file->describe({recipe.position, record.offset});
+  return StoredRecord::of(recipe).place();
 }
 
 }  // namespace feedline::stages

@@ -7,12 +7,18 @@
 
 namespace feedline::stages {
 
+// A copy of `bytes` for which place_of() works.
+Bytes located_record(const Ref<SourceFile>& file, RecordPosition position, std::string_view bytes);
+
 // The form of records that a cursor has read. A recipe holds the bytes, and a state only the place.
 class RecordForm final : public NodeForm {
  public:
   RecordForm(Node& node, const RecordReading& reading) : NodeForm(node), reading_(reading) {}
 
   const RecordReading& reading() const { return reading_; }
+
+  // How large the next block of any of its files is likely to be. Cursors only.
+  std::optional<size_t>& block_bytes() const { return block_bytes_; }
 
   // Thread-safe.
   Recipe make(const Ref<SourceFile>& file, RecordPosition position, std::string_view bytes) const;
@@ -24,6 +30,7 @@ class RecordForm final : public NodeForm {
 
  private:
   const RecordReading& reading_;
+  mutable std::optional<size_t> block_bytes_;
 };
 
 }  // namespace feedline::stages

@@ -37,8 +37,8 @@ NamedFormat::NamedFormat(std::string_view name, Attrs attrs) : attrs_(std::move(
     fail(Code::kUnimplemented, "there is no record format named '{}'", name);
   }
   name_ = maker->first;
-  reading_ = in_context(
-      name_, [&] { return RecordReading{maker->second(attrs_), attrs_.flag("compressed")}; });
+  reading_.format = in_context(name_, [&] { return maker->second(attrs_); });
+  if (attrs_.contains("compressed")) reading_.is_compressed = attrs_.flag("compressed");
 }
 
 uint64_t NamedFormat::hash() const {

@@ -14,7 +14,7 @@ namespace feedline::stages {
 bool register_record_format(std::string_view name, RecordFormatPtr (*make)(const Attrs&));
 
 // A format, as a plan names it. Every format takes the attribute "compressed", which is
-// RecordReading::expects_compression.
+// RecordReading::is_compressed.
 class NamedFormat {
  public:
   NamedFormat(std::string_view name, Attrs attrs);

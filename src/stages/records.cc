@@ -51,6 +51,7 @@ class ReadBlock final : public Job {
     try {
       if (!reader) open();
       read();
+      reader->trim();
     } catch (const Cancelled&) {
       reader.reset();
     } catch (...) {
@@ -63,10 +64,7 @@ class ReadBlock final : public Job {
   }
 
   void open() {
-    if (!file) {
-      file = make_ref<SourceFile>(start.shard.path, form_.reading(),
-                                  open_file(start.shard.path)->version());
-    }
+    if (!file) file = SourceFile::look_at(start.shard.path, form_.reading());
     reader = file->open(kBlockBytes, node().runtime().stop_token());
     if (start.file) reader->move_to(start.position);
   }
@@ -88,8 +86,8 @@ class ReadBlock final : public Job {
         ends.push_back(reader->position());
         bytes += piece->record.size();
       } catch (const Error&) {
-        add_fault(reader->position());
         is_last = is_last || reader->is_broken();
+        if (is_last || position.number >= shard.first) add_fault(reader->position());
       }
     }
   }
@@ -102,7 +100,7 @@ class ReadBlock final : public Job {
   const RecordForm& form_;
 };
 
-// One block is passed on while the next is read.
+// One block is passed on while the next is read, if the budget has room.
 class RecordsCursor final : public Cursor {
  public:
   RecordsCursor(const RecordForm& form, const Context& context)
@@ -121,10 +119,13 @@ class RecordsCursor final : public Cursor {
       if (!next_->is_done()) return Flow::kWait;
       current_ = std::move(next_);
       taken_ = 0;
+      next_claim_.reset();
+      current_claim_ = runtime().claim(current_->bytes);
+      form_.block_bytes() = std::max(current_->bytes, form_.block_bytes().value_or(0) / 2);
       if (!current_->is_last) {
         const FilePlace end = current_->end();
         plan_read(end, std::move(current_->reader));
-        submit();
+        if (runtime().has_room_for(expected_bytes())) submit();
       }
     }
     Recipes& block = current_->records;
@@ -132,9 +133,12 @@ class RecordsCursor final : public Cursor {
     out.insert(out.end(), std::move_iterator(taken.begin()), std::move_iterator(taken.end()));
     taken_ += taken.size();
     if (!taken.empty()) {
-      form_.node().runtime().count_loaded(current_->bytes / block.size() * taken.size());
+      runtime().count_loaded(current_->bytes / block.size() * taken.size());
     }
-    if (taken_ == block.size()) current_.reset();
+    if (taken_ == block.size()) {
+      current_.reset();
+      current_claim_.reset();
+    }
     return Flow::kMore;
   }
 
@@ -157,8 +161,13 @@ class RecordsCursor final : public Cursor {
   }
 
   void submit() {
-    if (!std::exchange(submitted_, true)) form_.node().runtime().executor().submit(next_);
+    if (std::exchange(submitted_, true)) return;
+    next_claim_ = runtime().claim(expected_bytes());
+    runtime().executor().submit(next_);
   }
+
+  size_t expected_bytes() const { return form_.block_bytes().value_or(size_t{4} << 20); }
+  Runtime& runtime() const { return form_.node().runtime(); }
 
   void save_state(RecipeWriter& out) const override {
     paths_->save(out);
@@ -197,6 +206,8 @@ class RecordsCursor final : public Cursor {
   size_t taken_ = 0;
   std::shared_ptr<ReadBlock> next_;
   bool submitted_ = false;
+  std::shared_ptr<const void> current_claim_;
+  std::shared_ptr<const void> next_claim_;
 };
 
 class RecordsStage final : public Stage, public ReadsShards {
@@ -215,7 +226,7 @@ class RecordsStage final : public Stage, public ReadsShards {
   }
 
   uint64_t content_hash() const override { return format_.hash(); }
-  ShardList shard_list() const override { return {inputs()[0], format_}; }
+  std::optional<ShardList> shard_list() const override { return ShardList{inputs()[0], format_}; }
 
   CursorPtr open(Node& node, const Context& context) const override {
     return std::make_unique<RecordsCursor>(node.state<RecordForm>(format_.reading()), context);

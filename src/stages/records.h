@@ -41,7 +41,7 @@ struct ShardOrder {
 StagePtr interleaved_records(StagePtr shards, const NamedFormat& format, const ShardOrder& order,
                              std::optional<int64_t> length);
 
-// What indexing needs to know of the two stages above.
+// What indexing needs to know of a stage whose elements are just the records of some shards.
 struct ShardList {
   StagePtr shards;
   const NamedFormat& format;
@@ -51,8 +51,13 @@ struct ShardList {
 class ReadsShards {
  public:
   virtual ~ReadsShards() = default;
-  virtual ShardList shard_list() const = 0;
+  virtual std::optional<ShardList> shard_list() const = 0;
 };
+
+inline std::optional<ShardList> shard_list_of(const Stage& stage) {
+  const auto* reader = dynamic_cast<const ReadsShards*>(&stage);
+  return reader ? reader->shard_list() : std::nullopt;
+}
 
 // As interleaved_records(), but indexable. It builds or loads the files' indexes, and meanwhile
 // calls `poll`, which may throw.

@@ -11,16 +11,22 @@ class SourceFile::Version {
  public:
   static constexpr int64_t kNotSeen = INT64_MIN;
 
-  Version(std::string path, FileVersion version)
-      : path_(std::move(path)), size_(version.size), modified_ns_(version.modified_ns) {}
+  // The path is made absolute, since the program may change its folder.
+  Version(const std::string& path, FileVersion version, uint64_t ends)
+      : path_(absolute_path(path)),
+        size_(version.size),
+        ends_(ends),
+        modified_ns_(version.modified_ns) {}
 
   FileVersion get() const { return {size_, modified_ns_}; }
+  uint64_t ends() const { return ends_; }
 
   std::unique_ptr<File> open() {
     std::unique_ptr<File> file = open_file(path_);
     const FileVersion now = file->version();
-    int64_t first_seen = kNotSeen;
-    modified_ns_.compare_exchange_strong(first_seen, now.modified_ns);
+    if (int64_t seen = modified_ns_; seen == kNotSeen && hash_of_ends(*file) == ends_) {
+      modified_ns_.compare_exchange_strong(seen, now.modified_ns);
+    }
     if (now != get()) fail(Code::kDataLoss, "the file changed after reading began");
     return file;
   }
@@ -28,16 +34,19 @@ class SourceFile::Version {
  private:
   const std::string path_;
   const uint64_t size_;
+  const uint64_t ends_;
   std::atomic<int64_t> modified_ns_;
 };
 
-SourceFile::SourceFile(std::string path, RecordReading reading, FileVersion version)
+SourceFile::SourceFile(std::string path, RecordReading reading, FileVersion version, uint64_t ends)
     : path_(std::move(path)),
       reading_(std::move(reading)),
-      version_(std::make_shared<Version>(path_, version)) {}
+      version_(std::make_shared<Version>(path_, version, ends)) {}
 
-SourceFile::SourceFile(std::string path, RecordReading reading, uint64_t size)
-    : SourceFile(std::move(path), std::move(reading), FileVersion{size, Version::kNotSeen}) {}
+Ref<SourceFile> SourceFile::look_at(const std::string& path, const RecordReading& reading) {
+  const std::unique_ptr<File> file = open_file(path);
+  return make_ref<SourceFile>(path, reading, file->version(), hash_of_ends(*file));
+}
 
 std::string SourceFile::describe(RecordPosition position) const {
   return text("{} {} of '{}', offset {}", reading_.format->unit(), position.number, path_,
@@ -75,41 +84,45 @@ Bytes SourceFile::fetch(RecordPosition position, const std::shared_ptr<const Sto
   host_lock::release();
   const std::lock_guard lock(mutex_);
   const auto wanted = expected_.try_emplace(position.offset, position.number, 1).first;
-  if (!wanted->second.record) {
+  if (!wanted->second.record && !wanted->second.fault) {
     const std::unique_ptr<RecordFile> file = open(kBlockBytes, stop);
-    try {
-      for (auto& [offset, each] : expected_) {
-        if (!each.record) each.record = read_record_at(*file, {each.number, offset});
+    for (auto& [offset, each] : expected_) {
+      if (each.record || each.fault) continue;
+      try {
+        each.record = Bytes(read_record_at(*file, {each.number, offset}));
+      } catch (const Error& error) {
+        each.fault = error;
       }
-    } catch (const Error&) {
-      if (!wanted->second.record) throw;
     }
   }
-  Bytes record = *wanted->second.record;
+  const Expected found = wanted->second;
   if (--wanted->second.uses == 0) expected_.erase(wanted);
-  return record;
+  if (found.fault) throw Error(*found.fault);
+  return found.record.value_or(Bytes());
 }
 
 void SourceFile::write(RecipeWriter& out) const {
   if (!out.begin_shared(*this)) return;
   out.string(path_);
   out.count(version_->get().size);
+  out.word(version_->ends());
 }
 
 Ref<SourceFile> SourceFile::read(RecipeReader& in, const RecordReading& reading) {
   return in.shared<SourceFile>([&] {
     const std::string path(in.string());
-    return make_ref<SourceFile>(path, reading, in.count());
+    const FileVersion version{in.count(), Version::kNotSeen};
+    return make_ref<SourceFile>(path, reading, version, in.word());
   });
 }
 
-Bytes read_record_at(RecordFile& file, RecordPosition position) {
-  file.move_to(position);
+std::string_view read_record_at(RecordFile& file, RecordPosition position, size_t extent) {
+  file.move_to(position, extent);
   const std::optional<Piece> piece = file.next();
   if (!piece || !piece->is_record) {
     fail(Code::kDataLoss, "there is no record at offset {}: the file has changed", position.offset);
   }
-  return Bytes(piece->record);
+  return piece->record;
 }
 
 }  // namespace feedline::stages

@@ -16,9 +16,9 @@ namespace feedline::stages {
 // during each read, so an idle run holds no file. Thread-safe.
 class SourceFile final : public Payload {
  public:
-  SourceFile(std::string path, RecordReading reading, FileVersion version);
-  // A state keeps only the size, which survives a copy.
-  SourceFile(std::string path, RecordReading reading, uint64_t size);
+  SourceFile(std::string path, RecordReading reading, FileVersion version, uint64_t ends);
+  // As it is now.
+  static Ref<SourceFile> look_at(const std::string& path, const RecordReading& reading);
 
   const std::string& path() const { return path_; }
   // "record 5 of 'path', at offset 80".
@@ -32,6 +32,7 @@ class SourceFile final : public Payload {
   void expect(RecordPosition position);
   Bytes fetch(RecordPosition position, const std::shared_ptr<const StopToken>& stop);
 
+  // A state keeps the size and the hash of the ends, which survive a copy.
   void write(RecipeWriter& out) const;
   static Ref<SourceFile> read(RecipeReader& in, const RecordReading& reading);
 
@@ -41,6 +42,7 @@ class SourceFile final : public Payload {
     int64_t number = 0;
     int uses = 0;
     std::optional<Bytes> record{};
+    std::optional<Error> fault{};
   };
 
   const std::string path_;
@@ -50,7 +52,7 @@ class SourceFile final : public Payload {
   std::map<uint64_t, Expected> expected_;  // By offset.
 };
 
-// The record at `position`.
-Bytes read_record_at(RecordFile& file, RecordPosition position);
+// The record at `position`, valid until the file is used again.
+std::string_view read_record_at(RecordFile& file, RecordPosition position, size_t extent = 0);
 
 }  // namespace feedline::stages

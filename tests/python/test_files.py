@@ -1,6 +1,7 @@
 """Record files: damage, compression, indexes, the writer, `read_file` and `ignore_errors`."""
 
 import gzip
+import itertools
 import os
 import random
 import struct
@@ -182,6 +183,127 @@ def test_no_result_depends_on_the_stored_index(tmp_path, write_records, monkeypa
     assert values(Records(path).indexed()) == [b"abc", b"d"]
     monkeypatch.setenv("XDG_CACHE_HOME", str(path))  # Not a folder.
     assert values(Records(path).indexed()) == [b"abc", b"d"]
+
+
+def test_an_index_of_a_damaged_file_is_not_kept(tmp_path, write_records):
+    path = write_records(tmp_path / "records", [b"record"] * 1000)
+    sound, times = path.read_bytes(), (0, 0)
+    path.write_bytes(sound[:11_000] + b"?" + sound[11_001:])
+    os.utime(path, times)
+    assert len(Records(path).indexed()) == 501
+    path.write_bytes(sound)
+    os.utime(path, times)
+    assert len(Records(path).indexed()) == 1000
+
+
+def test_a_record_past_the_limit_keeps_its_place_in_an_index(tmp_path, write_records, limits):
+    path = write_records(tmp_path / "records", [b"a", b"b", b"long"])
+    limits(record_bytes=2)
+    assert values(Records(path).indexed().ignore_errors()) == [b"a", b"b"]
+
+
+@pytest.mark.parametrize(
+    "nest", [lambda paths: paths.flat_map(Records), lambda paths: paths.interleave(Records, 2, 3)]
+)
+def test_a_function_that_only_opens_files_can_be_indexed(three_files, nest, monkeypatch):
+    monkeypatch.chdir(three_files[0].parent)
+    dataset = nest(Dataset.list_files("*.tfrecord", shuffle=False))
+    expected, indexed = values(dataset), dataset.indexed()
+    monkeypatch.chdir("/")
+    assert (len(indexed), values(indexed)) == (30, expected)
+
+
+def test_a_fault_before_a_part_of_a_file_is_not_in_it(three_files):
+    path = three_files[0]
+    path.write_bytes(path.read_bytes().replace(b"0-1", b"0-?"))
+    assert values(read_shards([(path, 8, 2)], 1, 1, False, None)) == [b"0-8", b"0-9"]
+
+
+@pytest.mark.parametrize("start", [b"\x08\x5b", b"\x1f\x8b\x08\x00"])
+def test_plain_records_that_start_like_a_stream(tmp_path, start):
+    path = tmp_path / "alike"
+    path.write_bytes(start.ljust(9000, b"\x5b"))
+    assert (
+        b"".join(values(tf.data.FixedLengthRecordDataset(path, 3000, compression_type="")))
+        == path.read_bytes()
+    )
+    with pytest.raises(tf.errors.DataLossError, match=r"compression_type|gzip"):
+        next(iter(tf.data.FixedLengthRecordDataset(path, 30_000)))
+
+
+def state_with_a_buffer(dataset):
+    """Ordered Python code keeps the cursors at the consumer, so the state is a fresh snapshot."""
+    iterator = dataset.as_numpy_iterator()
+    next(iterator)
+    return iterator.state_dict(), list(iterator)
+
+
+def shuffled_in_step(path):
+    ticks = Dataset.from_generator(itertools.count, output_signature=tf.TensorSpec([], tf.int64))
+    return Dataset.zip(Records(path).shuffle(900, seed=1), ticks).map(lambda record, _: record)
+
+
+def test_resuming_loses_only_the_record_that_was_damaged_meanwhile(tmp_path, write_records):
+    path = write_records(tmp_path / "records", [b"r%05d" % i for i in range(1000)])
+    state, rest = state_with_a_buffer(shuffled_in_step(path))
+    path.write_bytes(path.read_bytes().replace(b"r00400", b"?00400"))
+    resumed = shuffled_in_step(path).as_numpy_iterator()
+    resumed.load_state_dict(state)
+    for record in rest:
+        if record == b"r00400":
+            pytest.raises(tf.errors.DataLossError, next, resumed).match("record 400 ")
+        else:
+            assert next(resumed) == record
+
+
+def test_resuming_notices_a_file_that_was_rewritten(tmp_path, write_records):
+    records = [b"r%05d" % i for i in range(1000)]
+    path = write_records(tmp_path / "records", records)
+    state, _ = state_with_a_buffer(shuffled_in_step(path))
+    write_records(path, records[::-1])
+    resumed = shuffled_in_step(path).as_numpy_iterator()
+    resumed.load_state_dict(state)
+    with pytest.raises(tf.errors.DataLossError, match="changed"):
+        next(resumed)
+
+
+def test_interleaved_files_keep_to_the_budget(tmp_path, scripts):
+    path = tmp_path / "large"
+    path.write_bytes(bytes(16 << 20))
+    grown_mb = scripts.quiet(f"""
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
+        options = tf.data.Options()
+        options.autotune.ram_budget = 64 << 20
+        files = Dataset.from_tensors({str(path)!r}).repeat(64).with_options(options)
+        before = peak()
+        for _ in files.interleave(lambda p: tf.data.FixedLengthRecordDataset(p, 4 << 20)).take(80):
+            time.sleep(0.005)
+        print(peak() - before)
+    """)
+    assert int(grown_mb) < 2 * 64  # The allocator and the pool keep some that was freed.
+
+
+def test_a_batched_parse_names_the_faulty_record(tmp_path, write_records):
+    path = write_records(tmp_path / "examples", [b"", b"", b"\xff", b""])
+    features = {"a": tf.io.FixedLenFeature([], tf.int64, 0)}
+    for records in (Records(path), Records(path).indexed()):
+        with pytest.raises(ValueError, match=r"record 2 of '.*examples', offset 32"):
+            values(records.shuffle(4).batch(4).map(lambda r: tf.io.parse_example(r, features)))
+
+
+def test_a_cache_holds_nothing_that_ignore_errors_would_drop():
+    cached = Dataset.range(4).map(lambda i: (tf.gather([5, 6, 7], i), i)[1]).cache()
+    with pytest.raises(ValueError, match="gather"):
+        values(cached)
+    assert values(cached.ignore_errors()) == [0, 1, 2]
+
+
+def test_a_jpeg_whose_tail_is_zeros_is_refused():
+    image = tf.cast(tf.random.uniform([32, 32, 3], 0, 256, seed=1), tf.uint8)
+    whole = tf.io.encode_jpeg(image).numpy()
+    with pytest.raises(ValueError, match="cut short"):
+        tf.io.decode_jpeg(whole[: len(whole) * 2 // 3].ljust(4 * len(whole), b"\0"))
 
 
 def test_what_cannot_be_indexed(three_files):

@@ -154,7 +154,9 @@ class DrawWatch:
             self.drew = self.drew or draws or called is os.urandom
         elif event == "call" and id(frame.f_code) not in self._seen and not is_ours(frame):
             self._seen[id(frame.f_code)] = frame.f_code
-            if not frame.f_code.co_filename.startswith("<frozen "):  # Imports reach everything.
+            # Imports reach everything, and so do the constructors that namedtuple generates.
+            generated = str(frame.f_globals.get("__name__")).startswith("namedtuple_")
+            if not generated and not frame.f_code.co_filename.startswith("<frozen "):
                 self._watch(_named_by(frame.f_code, frame.f_globals, frame.f_locals.values()))
 
 

@@ -4,6 +4,7 @@
 
 #include "expr/feature_spec.h"
 #include "expr/ops/arguments.h"
+#include "io/file.h"
 #include "kernels/feature_rows.h"
 
 namespace feedline {
@@ -157,7 +158,9 @@ class ExampleParser {
   }
 
   std::string name_of_record(size_t r) const {
-    return is_batch_ ? text("row {} of the batch", r) : "the record";
+    if (!is_batch_) return "the record";
+    const std::string place = place_of(records_[r]);
+    return text("row {} of the batch{}", r, place.empty() ? place : text(" ({})", place));
   }
 
   std::string place_of_error(const FeatureSpec& feature) const {

@@ -132,7 +132,7 @@ bool ColumnSample::ends_with_sum() const {
 }
 
 std::pair<Notation, CellCounts> ColumnSample::settle(std::optional<char> file_mark, char separator,
-                                                const TableOptions& options) const {
+                                                     const TableOptions& options) const {
   const std::optional<char> shown = options.decimal ? options.decimal : own_mark();
   const char mark = shown.value_or(file_mark.value_or('.'));
   CellCounts tally = reading(mark).tally;

@@ -49,7 +49,7 @@ class ColumnSample {
 
   // `file_mark` is what the file's other columns show.
   std::pair<Notation, CellCounts> settle(std::optional<char> file_mark, char separator,
-                                    const TableOptions& options) const;
+                                         const TableOptions& options) const;
 
  private:
   struct Reading {

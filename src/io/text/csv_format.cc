@@ -69,7 +69,9 @@ class CsvFormat final : public RecordFormat {
   explicit CsvFormat(CsvLayout layout) : layout_(std::move(layout)) {}
 
   std::string_view unit() const override { return "line"; }
-  bool recognises(std::string_view head) const override { return starts_as_text(head); }
+  std::optional<bool> recognises(std::string_view head) const override {
+    return starts_as_text(head);
+  }
 
   std::unique_ptr<RecordReader> open(Input& input) const override {
     decode_text(input, layout_.encoding);

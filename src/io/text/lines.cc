@@ -61,7 +61,9 @@ class LineReader final : public RecordReader {
 class LineFormat final : public RecordFormat {
  public:
   std::string_view unit() const override { return "line"; }
-  bool recognises(std::string_view head) const override { return starts_as_text(head); }
+  std::optional<bool> recognises(std::string_view head) const override {
+    return starts_as_text(head);
+  }
 
   std::unique_ptr<RecordReader> open(Input& input) const override {
     decode_text(input);

@@ -68,7 +68,9 @@ class SamplingFormat final : public RecordFormat {
  public:
   explicit SamplingFormat(std::function<void(Input&)> take) : take_(std::move(take)) {}
 
-  bool recognises(std::string_view head) const override { return starts_as_text(head); }
+  std::optional<bool> recognises(std::string_view head) const override {
+    return starts_as_text(head);
+  }
 
   std::unique_ptr<RecordReader> open(Input& input) const override {
     take_(input);

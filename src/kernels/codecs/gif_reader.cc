@@ -118,6 +118,7 @@ class GifReader final : public ImageReader {
 
   void read(uint8_t* out) override {
     const size_t size = info_.height * info_.width * info_.channels;
+    if (size * info_.frames > size_t{32} << 20) rehearse();
     std::memset(out, 0, size);
     GifFrames frames(file_);
     for (int64_t left = info_.frames; left > 0 && frames.next(); --left, out += size) {
@@ -131,13 +132,19 @@ class GifReader final : public ImageReader {
   }
 
  private:
+  // Tiny frames on a large screen fill much memory, so damage is looked for first.
+  void rehearse() const {
+    GifFrames frames(file_);
+    for (int64_t left = info_.frames; left > 0 && frames.next(); --left) draw(frames, nullptr);
+  }
+
   int64_t visible_width(const GifImageDesc& frame) const {
     return std::min<int64_t>(frame.Width, info_.width - frame.Left);
   }
 
   // Where row `y` of a frame starts on the canvas. Null if none of it shows.
   uint8_t* row_on(uint8_t* canvas, const GifImageDesc& frame, int64_t y) const {
-    if (frame.Top + y >= info_.height || frame.Left >= info_.width) return nullptr;
+    if (!canvas || frame.Top + y >= info_.height || frame.Left >= info_.width) return nullptr;
     return canvas + ((((frame.Top + y) * info_.width) + frame.Left) * info_.channels);
   }
 

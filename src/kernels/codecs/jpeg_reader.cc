@@ -82,6 +82,11 @@ class JpegReader final : public ImageReader {
               out);
 
     const int64_t rows = state_.output_scanline;
+    // Zeros pass for data, so a download that was preallocated and then cut can fill every row.
+    if (rows == height && !has_end && !options_.recover_truncated &&
+        options_.acceptable_fraction >= 1) {
+      cut_short("before its end marker");
+    }
     if (rows < end_row) {
       if (static_cast<float>(rows) / static_cast<float>(height) <
           std::min(options_.acceptable_fraction, 1.0F)) {
