@@ -51,6 +51,7 @@ def toy(tmp_path_factory):
         ("train[1%:3%]", [(0, 2)]),  # 0.5 and 1.5 both round to an even number.
         ("train[-5%:]", [(48, 50)]),
         ("train[12.5:50%]", [(6, 25)]),
+        ("train[2shard:3%]", [(20, 40)]),  # The first unit holds for both bounds.
         ("train[2shard]", [(20, 40)]),
         ("train[-1shard]", [(40, 50)]),
         ("train[1shard:-1shard]", [(20, 40)]),
@@ -86,6 +87,11 @@ def test_split_expressions(toy, split, wanted):
 def test_a_bad_split_is_named(toy, split, message):
     with pytest.raises(tf.errors.OpError, match=message):
         toy.as_dataset(split)
+
+
+def test_an_unknown_field_of_read_config_is_named():
+    with pytest.raises(tf.errors.UnimplementedError, match="add_tfds_id"):
+        tfds.ReadConfig(add_tfds_id=True)
 
 
 def test_nests_of_splits(toy):

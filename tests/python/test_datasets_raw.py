@@ -136,6 +136,31 @@ def test_horses_and_zebras_from_an_archive_that_is_there(server, tmp_path, monke
     assert (read(stored), server.requests) == ([{"image": jpeg(0), "label": 0}], [])
 
 
+def test_info_counts_the_files_that_are_there(server):
+    def size():
+        return tf.datasets.builder("tf_flowers").info.splits["train"].num_examples
+
+    assert (size(), server.requests) == (3670, [])
+    tf.datasets.builder("tf_flowers").download_and_prepare()
+    assert size() == 20
+
+
+def test_a_missing_config_is_named():
+    with pytest.raises(tf.errors.NotFoundError, match=r"name a config.*'cycle_gan/horse2zebra'"):
+        tf.datasets.load("cycle_gan")
+
+
+def test_the_progress_bar_can_be_turned_off(capsys):
+    tf.datasets.disable_progress_bar()
+    try:
+        tf.datasets.load("tf_flowers")
+    finally:
+        tf.datasets.enable_progress_bar()
+    assert capsys.readouterr().err == ""
+    tf.datasets.load("cycle_gan/horse2zebra")
+    assert "100%" in capsys.readouterr().err
+
+
 def test_an_incomplete_folder_is_not_overwritten(tmp_path):
     (tmp_path / "tf_flowers/flower_photos/daisy").mkdir(parents=True)
     with pytest.raises(tf.errors.NotFoundError, match=r"flower_photos' lacks some of"):

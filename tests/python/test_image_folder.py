@@ -98,3 +98,42 @@ def test_real_flowers(shared_data):
         with Image.open(path) as photo:
             assert image.shape == (photo.height, photo.width, 3)
         assert flowers.class_names[label] == os.path.basename(os.path.dirname(path))
+
+
+def listed(folder):
+    return [os.path.relpath(path, folder) for path in tf.datasets.image_folder(folder).file_paths]
+
+
+@pytest.mark.parametrize("target", ["../dog", "../dog/puppies", "../..", "../../.."])
+def test_a_link_brings_in_no_other_class_or_split(tmp_path, target):
+    for name in ("train/cat/a.png", "train/dog/puppies/b.png", "val/cat/c.png"):
+        save(tmp_path / "pets" / name, 0)
+    (tmp_path / "pets/train/cat/link").symlink_to(target)
+    assert listed(tmp_path / "pets/train") == ["cat/a.png", "dog/puppies/b.png"]
+
+
+def test_links_to_a_store_are_followed_but_not_upwards(tmp_path):
+    for name in ("store/cats/a.png", "store/dogs/b.png", "store/birds/c.png", "train/dog/d.png"):
+        save(tmp_path / name, 0)
+    (tmp_path / "train/cat").symlink_to("../store/cats")
+    (tmp_path / "train/dog/more").symlink_to("../../store/dogs")
+    (tmp_path / "store/dogs/up").symlink_to("..")
+    assert listed(tmp_path / "train") == ["cat/a.png", "dog/d.png", "dog/more/b.png"]
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("gone", "not there"), ("cat", "two labels"), (".", "all the classes"), ("..", "all the")],
+)
+def test_a_link_that_cannot_be_a_class_is_named(tmp_path, target, message):
+    save(tmp_path / "cat/a.png", 0)
+    (tmp_path / "bird").symlink_to(target)
+    with pytest.raises(tf.errors.OpError, match=f"/bird'.*{message}"):
+        tf.datasets.image_folder(tmp_path)
+
+
+def test_a_class_whose_files_are_not_images_is_named(tmp_path):
+    save(tmp_path / "cat/a.png", 0)
+    save(tmp_path / "dog/b.jpg_large", 0)
+    with pytest.raises(tf.errors.NotFoundError, match=r"dog/b\.jpg_large"):
+        tf.datasets.image_folder(tmp_path)

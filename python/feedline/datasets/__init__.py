@@ -7,6 +7,7 @@ from feedline.datasets._builder import ReadConfig
 from feedline.datasets._csv import csv
 from feedline.datasets._image_folder import image_folder
 from feedline.datasets._load import builder, builder_from_directory, load
+from feedline.datasets._progress import disable_progress_bar, enable_progress_bar
 from feedline.datasets._splits import Split, even_splits
 
 __all__ = [
@@ -17,6 +18,8 @@ __all__ = [
     "builder_from_directory",
     "csv",
     "decode",
+    "disable_progress_bar",
+    "enable_progress_bar",
     "even_splits",
     "features",
     "image_folder",

@@ -1,7 +1,7 @@
 """What every dataset offers, whether it was prepared by TensorFlow Datasets or is raw files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
 from feedline._dataset import Dataset
@@ -11,7 +11,7 @@ from feedline._structure import ELEMENTS, GENERAL
 from feedline.datasets._columns import columns_of
 from feedline.datasets._info import DatasetInfo
 from feedline.datasets._splits import Range, Splits
-from feedline.errors import InvalidArgumentError, WrongTypeError
+from feedline.errors import InvalidArgumentError, UnimplementedError, WrongTypeError
 
 
 @dataclass(kw_only=True)
@@ -30,6 +30,12 @@ class ReadConfig:
     num_parallel_calls_for_decode: int | None = None
     num_parallel_calls_for_interleave_files: int | None = None
     override_buffer_size: int | None = None
+
+    def __new__(cls, **given: Any) -> "ReadConfig":
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in known]:
+            raise UnimplementedError(f"ReadConfig: {unknown[0]} is not supported; it takes {known}")
+        return super().__new__(cls)
 
 
 class Source(Protocol):

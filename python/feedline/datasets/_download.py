@@ -3,18 +3,17 @@
 import hashlib
 import http.client
 import os
-import sys
 import tempfile
 import urllib.request
 from pathlib import Path
 from typing import IO
 
 from feedline._file_systems import reporting
+from feedline.datasets._progress import ProgressBar
 from feedline.errors import DataLossError, UnavailableError
 
 _TIMEOUT_SECONDS = 30
 _MAX_BYTES = 1 << 30
-_BAR_WIDTH = 30
 
 
 def scratch_folder_in(parent: Path) -> "tempfile.TemporaryDirectory[str]":
@@ -46,7 +45,7 @@ def _copy(url: str, out: IO[bytes], name: str) -> str:
     with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
         length = response.headers.get("Content-Length", "")
         total = int(length) if length.isdecimal() else 0
-        bar = _ProgressBar(name, total)
+        bar = ProgressBar(name, total)
         try:
             while block := response.read(1 << 16):
                 digest.update(block)
@@ -59,26 +58,3 @@ def _copy(url: str, out: IO[bytes], name: str) -> str:
     if out.tell() < total:  # Reading in blocks takes a closed connection for the end.
         raise ConnectionError(f"it ended after {out.tell()} of {total} bytes")
     return digest.hexdigest()
-
-
-class _ProgressBar:
-    """On standard error. It is drawn again only when it has grown."""
-
-    def __init__(self, name: str, total: int) -> None:
-        self._name = name
-        self._total = total
-        self._drawn = ""
-
-    def show(self, done: int) -> None:
-        if self._total:
-            filled = min(_BAR_WIDTH * done // self._total, _BAR_WIDTH)
-            line = f"[{'#' * filled:.<{_BAR_WIDTH}}] {100 * filled // _BAR_WIDTH:3}%"
-        else:
-            line = f"{done >> 20} MiB"
-        if line != self._drawn:
-            self._drawn = line
-            print(f"\r{self._name} {line}", end="", file=sys.stderr, flush=True)
-
-    def end(self) -> None:
-        if self._drawn:
-            print(file=sys.stderr)

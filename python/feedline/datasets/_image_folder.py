@@ -1,7 +1,8 @@
 """`datasets.image_folder`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import PurePath
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from feedline import io
 from feedline._dataset import Dataset
 from feedline._file_systems import AnyPath, local_path, reporting
 from feedline._tensor import Tensor
-from feedline.errors import NotFoundError
+from feedline.errors import InvalidArgumentError, NotFoundError
 
 _EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".webp"),
@@ -26,26 +27,82 @@ def _visible_entries(folder: str) -> list["os.DirEntry[str]"]:
     return sorted(visible, key=lambda entry: os.fsencode(entry.name))
 
 
-def images_under(top: str) -> Iterator[str]:
-    """At any depth, in an order that only the names decide. Links are followed."""
-    # A link to a folder above would repeat these images, and bring in the other classes.
-    seen = {os.path.realpath(os.path.dirname(top))}
-    pending = [top]
+def _folders_above(path: str) -> frozenset[str]:
+    """The real paths of those that hold it, both as it is written and where it really is."""
+    written = (PurePath(os.path.realpath(parent)) for parent in PurePath(path).parents)
+    holders = [PurePath(os.path.realpath(path)).parent, *written]
+    return frozenset(str(each) for holder in holders for each in (holder, *holder.parents))
+
+
+def _files_under(top: str, classes: Collection[str], owners: dict[str, str]) -> Iterator[str]:
+    """At any depth, in an order that only the names decide.
+
+    A link is followed unless it leads upwards or into another of `classes`, which are real paths.
+    `owners` records the `top` from which each real folder was reached.
+    """
+    own = os.path.realpath(top)
+    pending = [(top, _folders_above(top))]
     while pending:
-        folder = pending.pop()
-        if (real := os.path.realpath(folder)) in seen:
+        folder, above = pending.pop()
+        real = os.path.realpath(folder)
+        lineage = [real, *map(str, PurePath(real).parents)]
+        if real in above or next((each for each in lineage if each in classes), own) != own:
             continue
-        seen.add(real)
-        entries = _visible_entries(folder)
-        pending += [entry.path for entry in reversed(entries) if _is_folder(entry)]
-        for entry in entries:
-            if entry.name.lower().endswith(_EXTENSIONS) and not _is_folder(entry):
-                yield entry.path
+        if real in owners:
+            if owners[real] == top:
+                continue
+            raise InvalidArgumentError(
+                f"image_folder: both {owners[real]!r} and {top!r} lead to {real!r}, so its images "
+                "would have two labels"
+            )
+        owners[real] = top
+        entries, above = _visible_entries(folder), above.union(lineage)
+        pending += [(entry.path, above) for entry in reversed(entries) if _is_folder(entry)]
+        yield from (entry.path for entry in entries if not _is_folder(entry))
+
+
+def _is_image(path: str) -> bool:
+    return path.lower().endswith(_EXTENSIONS)
+
+
+def images_under(top: str) -> Iterator[str]:
+    return filter(_is_image, _files_under(top, (), {}))
 
 
 def _is_folder(entry: "os.DirEntry[str]") -> bool:
     """Only a link costs a system call. One that leads nowhere is no folder."""
     return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+
+
+def _class_folders(root: str) -> list[str]:
+    """A link that cannot be a class is an error, since to drop it would shift the later labels."""
+    entries = _visible_entries(root)
+    for link in (entry.path for entry in entries if entry.is_symlink()):
+        if not os.path.exists(link):
+            raise NotFoundError(
+                f"image_folder: {link!r} may be a class, but is a link to {os.readlink(link)!r}, "
+                "which is not there"
+            )
+        if os.path.realpath(link) in _folders_above(link):
+            raise InvalidArgumentError(
+                f"image_folder: the class {link!r} is a link to a folder that holds all the classes"
+            )
+    return [entry.path for entry in entries if _is_folder(entry)]
+
+
+def _images_by_class(folders: list[str]) -> list[list[str]]:
+    classes = {os.path.realpath(folder) for folder in folders}
+    owners: dict[str, str] = {}
+    images = []
+    for folder in folders:
+        files = list(_files_under(folder, classes, owners))
+        images.append(list(filter(_is_image, files)))
+        if files and not images[-1]:
+            raise NotFoundError(
+                f"image_folder: the class {folder!r} has files, such as {files[0]!r}, but none has "
+                "the extension of an image; rename them, or move the folder if it is no class"
+            )
+    return images
 
 
 class ImageFolder(Dataset):
@@ -54,8 +111,8 @@ class ImageFolder(Dataset):
 
     def __init__(self, path: AnyPath, channels: int) -> None:
         root = os.path.abspath(os.path.expanduser(local_path(path)))
-        classes = [entry for entry in _visible_entries(root) if _is_folder(entry)]
-        images = [list(images_under(entry.path)) for entry in classes]
+        classes = _class_folders(root)
+        images = _images_by_class(classes)
         paths = [path for of_class in images for path in of_class]
         if not paths:
             raise NotFoundError(
@@ -72,7 +129,7 @@ class ImageFolder(Dataset):
 
         files = Dataset.from_tensor_slices(([os.fsencode(path) for path in paths], labels))
         vars(self).update(vars(files.map(read_image)))
-        self.class_names, self.file_paths = [entry.name for entry in classes], paths
+        self.class_names, self.file_paths = [os.path.basename(each) for each in classes], paths
 
 
 def image_folder(path: AnyPath, *, channels: int = 3) -> ImageFolder:

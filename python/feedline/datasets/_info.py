@@ -1,6 +1,6 @@
 """What is known of a dataset before it is read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,12 @@ from feedline.datasets._splits import Splits
 @dataclass(frozen=True)
 class SplitInfo:
     name: Any
-    shard_lengths: list[int]
+    _lengths: Sequence[int] | Callable[[], Sequence[int]]  # A function, if files must be read.
     num_bytes: int = 0
+
+    @property
+    def shard_lengths(self) -> list[int]:
+        return list(self._lengths() if callable(self._lengths) else self._lengths)
 
     @property
     def num_examples(self) -> int:

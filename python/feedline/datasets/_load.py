@@ -115,6 +115,13 @@ def _find(
         return RawFiles(known[full_name], full_name, root if data_dir else None)
     wanted = f"{full_name}:{version}" if version else full_name
     others = _prepared.prepared_names(root, name)
+    configs = [each for each in known if each.startswith(f"{name}/")]
+    if configs and config is None and not others:
+        # TFDS would take its first config, apple2orange or cola, which is not one of these.
+        raise NotFoundError(
+            f"{wanted!r} is not prepared in '{root}', and its default config is not read from raw "
+            f"files; name a config that is: {', '.join(map(repr, configs))}"
+        )
     raise NotFoundError(
         f"{wanted!r} is not prepared in '{root}'{f', which has {others}' if others else ''}. "
         "TensorFlow Datasets must prepare it there; only these are read from raw files: "

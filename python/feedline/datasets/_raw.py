@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -101,10 +101,16 @@ class RawFiles:
 
     @property
     def info(self) -> DatasetInfo:
-        """A split that was read has the size that it proved to have."""
         info = self._publication.info
-        found = one_shard_each({split: _length(table) for split, table in self._tables.items()})
-        return dataclasses.replace(info, splits=SplitDict((info.splits | found).values()))
+        splits = (SplitInfo(name, partial(self._shard_lengths, name)) for name in info.splits)
+        return dataclasses.replace(info, splits=SplitDict(splits))
+
+    def _shard_lengths(self, split: str) -> Sequence[int]:
+        """Those of the files that are here, or else those that a download would give."""
+        try:
+            return self.prepare(split, download=False)
+        except NotFoundError:
+            return self._publication.info.splits[split].shard_lengths
 
     def prepare(self, split: str, download: bool) -> Sequence[int]:
         if split not in self._tables:

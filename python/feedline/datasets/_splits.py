@@ -76,6 +76,7 @@ class Splits:
             start, stop, start_unit = one_shard, str(int(one_shard) + 1), "shard"
         lengths = self.shard_lengths(name)
         try:
+            # As in TFDS, the first unit that is written holds for both bounds.
             return Range(name, *_bounds(start, stop, start_unit or stop_unit, lengths))
         except ValueError as error:
             raise InvalidArgumentError(f"cannot take {term!r}: {error}") from None
