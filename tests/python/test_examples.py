@@ -168,3 +168,9 @@ def test_a_slow_padded_batch_is_shared_among_threads():
     for labels, batch in rows.padded_batch(64, padding_values=-1).as_numpy_iterator():
         filled = np.arange(batch.shape[1]) < 20_000 + labels[:, None]
         assert np.array_equal(batch, np.where(filled, labels[:, None], -1))
+
+
+@pytest.mark.parametrize("key", [b"\xff", "\udcff"])
+def test_a_key_that_is_not_utf8_is_named(key):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"feature .*ff.*UTF-8"):
+        tf.io.parse_single_example(record(a=[1]), {key: INTEGER})

@@ -4,7 +4,8 @@ from typing import Any
 
 from feedline import _convert, _core, _dtypes
 from feedline._ops import apply
-from feedline._ops.create import convert_to_tensor, zeros
+from feedline._ops.create import cast, convert_to_tensor, zeros
+from feedline._sparse import SparseTensor
 from feedline._spec import TensorShape
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError
@@ -32,6 +33,8 @@ def identity(input: Any, name: str | None = None) -> Tensor:
 
 
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    if isinstance(input, SparseTensor):
+        return cast(input.dense_shape, _dtypes.int32 if out_type is None else out_type)
     return apply.op("shape", input, dtype=_out_type(out_type))
 
 
@@ -40,6 +43,8 @@ def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
 
 
 def rank(input: Any, name: str | None = None) -> Tensor:
+    if isinstance(input, SparseTensor):
+        return size(input.dense_shape)
     return apply.op("rank", input)
 
 

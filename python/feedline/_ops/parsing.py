@@ -62,21 +62,30 @@ _SEQUENCE: _Layouts = {
 @dataclass
 class _Wanted:
     key: str | bytes
+    text: str  # The key, as the op takes it.
     numbers: list[int]  # As the op's attribute.
     default: _core.Value | None = None
     is_sparse: bool = False
 
 
+def _key_text(key: str | bytes) -> str:
+    try:
+        return (key.encode() if isinstance(key, str) else key).decode()
+    except UnicodeError:
+        raise InvalidArgumentError("a key must be valid UTF-8") from None
+
+
 def _describe(key: Any, feature: Any, layouts: _Layouts) -> _Wanted:
     if not isinstance(key, (str, bytes)):
         raise WrongTypeError("a key must be a string")
+    text = _key_text(key)
     layout = next((each for kind, each in layouts.items() if isinstance(feature, kind)), None)
     if layout is None:
         kinds = " or ".join(kind.__name__ for kind in layouts)
         raise WrongTypeError(f"expected a {kinds}, got {feature!r}")
     dtype = _dtypes.as_dtype(feature.dtype)
     if isinstance(feature, VarLenFeature):
-        return _Wanted(key, [layout, False, dtype._number], is_sparse=True)
+        return _Wanted(key, text, [layout, False, dtype._number], is_sparse=True)
 
     dims = shape_to_plain(TensorShape(feature.shape))
     if dims is None:
@@ -93,7 +102,7 @@ def _describe(key: Any, feature: Any, layouts: _Layouts) -> _Wanted:
             raise InvalidArgumentError("a feature list cannot have a default_value")
         required = not feature.allow_missing
     value = None if default is None else _convert.to_value(default, dtype)
-    return _Wanted(key, [layout, required, dtype._number, *dims], value)
+    return _Wanted(key, text, [layout, required, dtype._number, *dims], value)
 
 
 def _describe_all(op: str, features: Any, layouts: _Layouts) -> list[_Wanted]:
@@ -115,7 +124,7 @@ def _parse(op: str, serialized: Any, *groups: tuple[Any, _Layouts]) -> list[dict
     wanted = [each for group in described for each in group]
     attributes: dict[str, Any] = {}
     for i, each in enumerate(wanted):
-        attributes[f"key{i}"] = each.key if isinstance(each.key, str) else each.key.decode()
+        attributes[f"key{i}"] = each.text
         attributes[f"feature{i}"] = [int(number) for number in each.numbers]
     inputs = apply.alike(op, [serialized], _dtypes.string)
     inputs += [each.default for each in wanted if each.default is not None]

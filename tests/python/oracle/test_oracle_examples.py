@@ -420,3 +420,15 @@ def test_messages(make):
 )
 def test_wrong_messages(case):
     check_refused(case)
+
+
+def test_the_shape_of_a_sparse_tensor():
+    def measures(tf):
+        def measure(x):
+            return tf.shape(x), tf.shape(x, tf.int64), tf.rank(x)
+
+        sparse = tf.SparseTensor([[0, 1]], [7], [3, 4])
+        [traced] = tf.data.Dataset.from_tensors(sparse).map(measure)
+        return [(each.dtype.name, each.numpy().tolist()) for each in (*measure(sparse), *traced)]
+
+    assert measures(feedline) == measures(tensorflow)
