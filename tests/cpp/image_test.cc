@@ -94,6 +94,24 @@ TEST(Targets, AgreeOnResizing) {
   });
 }
 
+TEST(Targets, AgreeOnLargeAreas) {
+  expect_same_on_every_target([] {
+    Results results;
+    Picture picture;
+    for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
+      // In float32, 7 * (114 / 7) is past 114.
+      for (const Shape& shape : {Shape{2, 114, 114, 3}, Shape{1, 250, 1}, Shape{250, 2, 5}}) {
+        const Tensor source = noisy_image(dtype, shape);
+        picture.reset(source);
+        picture.resize(3, 7, imaging::ResizeMethod::kArea, false);
+        picture.reverse(picture.axis_of(imaging::kHeightAxis));
+        results[source.spec().to_string()] = rendered(picture);
+      }
+    }
+    return results;
+  });
+}
+
 TEST(Targets, AgreeOnColours) {
   expect_same_on_every_target([] {
     Results results;

@@ -292,3 +292,45 @@ def test_affine_takes_a_traced_motion_for_each_image():
 def test_affine_names_a_bad_argument(argument):
     with pytest.raises(tf.errors.InvalidArgumentError, match=next(iter(argument))):
         tf.image.affine(noise(4, 4, 3), **argument)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+def test_affine_gives_no_part_to_a_pixel_of_weight_zero(odd):
+    image = noise(5, 5, 3).astype(np.float32)
+    image[2, 2, 1] = odd
+    np.testing.assert_array_equal(tf.image.affine(image, fill_value=odd), image)
+    padded = np.pad(image, [(0, 0), (2, 0), (0, 0)], constant_values=odd)
+    moved = tf.image.affine(image, translate=(0, 1.5), fill_value=odd)
+    np.testing.assert_array_equal(moved, (padded[:, :5] + padded[:, 1:6]) / 2)
+
+
+@pytest.mark.parametrize(("method", "dtype"), [("nearest", tf.uint8), ("lanczos5", tf.float32)])
+def test_an_empty_batch_is_resized(method, dtype):
+    resized = tf.image.resize(noise(0, 4, 4, 3), [1, 2**21], method)
+    assert (resized.shape, resized.dtype) == ((0, 1, 2**21, 3), dtype)
+
+
+def test_a_side_too_long_to_resize_is_refused():
+    long = 2**21 + 1
+    for call in (
+        lambda: tf.image.resize(noise(4, 4, 1), [1, long], "lanczos5"),
+        lambda: tf.image.resize(np.zeros((1, long, 1), np.uint8), [1, 1], antialias=True),
+        lambda: tf.image.crop_and_resize(noise(1, 4, 4, 1), [[0, 0, 1, 1]], [0], [long, 1]),
+    ):
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="a side may have"):
+            call()
+
+
+def test_antialias_may_be_none():
+    image = noise(9, 9, 1)
+    resized = tf.image.resize(image, [2, 2], antialias=None)
+    np.testing.assert_array_equal(resized, tf.image.resize(image, [2, 2]))
+
+
+def test_float16_and_wide_integers_convert_without_overflow():
+    halves = np.array([0, 0.25, 0.5, 1], np.float16)
+    words = np.array([0, 16383, 32767, 65535], np.uint16)
+    np.testing.assert_array_equal(tf.image.convert_image_dtype(halves, tf.uint16), words)
+    np.testing.assert_array_equal(tf.image.convert_image_dtype(words, tf.float16), halves)
+    wide = tf.image.convert_image_dtype(halves, tf.int32)
+    np.testing.assert_array_equal(tf.image.convert_image_dtype(wide, tf.float16), halves)

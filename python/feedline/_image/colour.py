@@ -24,6 +24,9 @@ def convert_image_dtype(
         raise WrongTypeError(f"convert_image_dtype: cannot make {source.name} {target.name}")
     if source is target or (source.is_floating and target.is_floating):
         return cast(tensor, target)
+    largest = max(float(source.max), float(target.max))
+    if _dtypes.float16 in (source, target) and largest > float(_dtypes.float16.max):
+        return convert_image_dtype(convert_image_dtype(tensor, _dtypes.float32), target)
     if target.is_floating:
         return math.multiply(cast(tensor, target), 1 / source.max)
     if source.is_floating:

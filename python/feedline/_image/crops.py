@@ -71,8 +71,7 @@ def _distorted_box(
         max_attempts=100 if attempts is None else _convert.to_int(attempts, f"{op}: max_attempts"),
         use_image_if_no_bounding_boxes=int(bool(use_image)),
     )
-    # The generated constructor looks like user code, whose references tracing would search.
-    return tuple.__new__(DistortedBoundingBox, results)
+    return DistortedBoundingBox(*results)
 
 
 def sample_distorted_bounding_box(

@@ -94,7 +94,7 @@ def resize(
         images = ranked(images)
         [size] = outputs("fitted_size", shape_of(images), size)
     dims = apply.per_axis("resize", size)
-    return apply.op("resize", images, dims, method=method, antialias=int(antialias))
+    return apply.op("resize", images, dims, method=method, antialias=int(bool(antialias)))
 
 
 def resize_with_pad(

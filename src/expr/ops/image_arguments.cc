@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/shapes.h"
+#include "kernels/image/taps.h"
 
 namespace feedline {
 namespace {
@@ -43,6 +44,13 @@ Shape with_image_size(Shape shape, ImageSize size) {
     shape[shape.rank() - 2] = size.width;
   }
   return shape;
+}
+
+void require_resizable(ImageSize size, std::string_view what) {
+  if (std::max(size.height, size.width) > imaging::kLongestResizedSide) {
+    fail(Code::kResourceExhausted, "{} has size {}, but a side may have {} pixels at most", what,
+         size, imaging::kLongestResizedSide);
+  }
 }
 
 ImageSize to_image_size(const IntList& pair, std::string_view what) {

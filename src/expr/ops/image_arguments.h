@@ -28,6 +28,9 @@ ImageSize size_of_image(const Shape& shape);
 // The shape with another height and width. Throws if they are past the limit on pixels.
 Shape with_image_size(Shape shape, ImageSize size);
 
+// Throws if a side is too long for the tables that resampling keeps for it. `what` is "the result".
+void require_resizable(ImageSize size, std::string_view what);
+
 // From a pair of positive integers.
 ImageSize to_image_size(const IntList& pair, std::string_view what);
 

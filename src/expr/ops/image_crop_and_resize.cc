@@ -66,7 +66,9 @@ Shape shape_of_crops(const Shape& images, const TensorSpec& boxes, const TensorS
   }
   Shape shape = images.has_rank() ? images : Shape::unknown(4);
   shape[0] = merge_shapes(count, indices.shape)[0];
-  return with_image_size(shape, to_image_size(crop_size, "crop_size"));
+  const ImageSize size = to_image_size(crop_size, "crop_size");
+  require_resizable(size, "a crop");
+  return with_image_size(shape, size);
 }
 
 std::vector<ValueInfo> infer_crop_and_resize(const OpUse& use) {

@@ -172,9 +172,14 @@ std::vector<ValueInfo> infer_resize(const OpUse& use) {
 PictureStep resize_step(const OpUse& use) {
   return [method = resize_method_of(use), antialias = use.attrs.flag("antialias")](
              Picture& picture, const Call& call) {
-    size_of_image(picture.shape());
+    const ImageSize old_size = size_of_image(picture.shape());
     const ImageSize size = to_image_size(IntList(call.input(1), "size"), "size");
     with_image_size(picture.shape(), size);
+    require_resizable(size, "the result");
+    // These have a weight for every input, however small the result.
+    if (antialias || method == imaging::ResizeMethod::kArea) {
+      require_resizable(old_size, "the image");
+    }
     picture.resize(size.height, size.width, method, antialias);
   };
 }

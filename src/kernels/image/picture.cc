@@ -41,6 +41,11 @@ void Picture::settle() {
   reset(settled_);
 }
 
+void Picture::become_empty(DType dtype, const Shape& shape) {
+  settled_ = Tensor(dtype, shape);
+  reset(settled_);
+}
+
 // The map in which a move along `axis` can be recorded. Pixel maps and resampling are the same for
 // every image of a batch, and pixel maps for every place too, but neither for every channel.
 AxisMap& Picture::map_of(int axis) {
@@ -68,8 +73,7 @@ void Picture::pad(int axis, int64_t before, int64_t after, Padding mode, const T
   Shape padded = shape_;
   padded[axis] += before + after;
   if (padded.num_elements() == 0) {
-    settled_ = Tensor(dtype_, padded);
-    reset(settled_);
+    become_empty(dtype_, padded);
     return;
   }
   if (mode == Padding::kConstant) {
@@ -101,7 +105,12 @@ void Picture::resize(int64_t height, int64_t width, ResizeMethod method, bool an
   const int64_t old_height = size_along(kHeightAxis);
   const int64_t old_width = size_along(kWidthAxis);
   const bool is_plain_bilinear = method == ResizeMethod::kBilinear && !antialias;
-  if (method == ResizeMethod::kNearest) {
+  if (shape_.num_elements() == 0) {
+    Shape resized = shape_;
+    resized[axis_of(kHeightAxis)] = height;
+    resized[axis_of(kWidthAxis)] = width;
+    become_empty(method == ResizeMethod::kNearest ? dtype_ : DType::kFloat32, resized);
+  } else if (method == ResizeMethod::kNearest) {
     find_nearest(old_height, height, positions_);
     pick(axis_of(kHeightAxis), positions_);
     find_nearest(old_width, width, positions_);
@@ -112,6 +121,10 @@ void Picture::resize(int64_t height, int64_t width, ResizeMethod method, bool an
     begin_resampling(Resampler::kBilinear, height, width);
     find_lerps(old_height, height, bilinear_.down);
     find_lerps(old_width, width, bilinear_.across);
+  } else if (method == ResizeMethod::kArea &&
+             AreaRows::is_needed(old_height, old_width, height, width)) {
+    begin_resampling(Resampler::kArea, height, width);
+    area_.plan(old_height, old_width, height, width);
   } else {
     begin_resampling(Resampler::kFiltered, height, width);
     find_taps(method, antialias, old_height, height, filtered_.down);
@@ -162,6 +175,9 @@ Rows& Picture::open_rows() {
   if (resampler_ == Resampler::kBilinear) {
     bilinear_.open(resampling_, axes_[kWidthAxis]);
     rows = &bilinear_;
+  } else if (resampler_ == Resampler::kArea) {
+    area_.open(resampling_, axes_[kWidthAxis]);
+    rows = &area_;
   } else if (resampler_ == Resampler::kFiltered) {
     filtered_.open(resampling_, axes_[kWidthAxis]);
     rows = &filtered_;

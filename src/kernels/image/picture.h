@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/copy.h"
+#include "kernels/image/area.h"
 #include "kernels/image/gather.h"
 #include "kernels/image/resample.h"
 
@@ -52,11 +53,12 @@ class Picture {
   void render(Slot& out);
 
  private:
-  enum class Resampler : uint8_t { kNone, kBilinear, kFiltered };
+  enum class Resampler : uint8_t { kNone, kBilinear, kArea, kFiltered };
 
   int missing_axes() const { return 4 - shape_.rank(); }
   AxisMap& map_of(int axis);
   void settle();
+  void become_empty(DType dtype, const Shape& shape);
   void begin_resampling(Resampler resampler, int64_t height, int64_t width);
   Rows& open_rows();
 
@@ -75,6 +77,7 @@ class Picture {
   GatheredRows gathered_;
   MappedRows early_;
   BilinearRows bilinear_;
+  AreaRows area_;
   FilteredRows filtered_;
   MappedRows late_;
   Tensor settled_;

@@ -6,25 +6,31 @@
 #include "kernels/copy.h"
 
 namespace feedline::imaging {
-namespace {
 
-struct RowPlace {
-  int64_t first_input_row;  // Of its image.
-  int64_t position;         // Among the output rows of an image.
-};
-
-RowPlace place_of(const Resampling& job, int64_t row) {
-  const int64_t height = job.rows->size();
+Resampling::RowPlace Resampling::place_of(int64_t row) const {
+  const int64_t height = rows->size();
   const int64_t image = row < height ? 0 : row / height;
-  return {image * job.input_height, (*job.rows)[row - (image * height)]};
+  return {image * input_height, (*rows)[row - (image * height)]};
 }
 
-std::span<float> allocate_rows(const Resampling& job, int64_t count, Slot& out) {
-  return out.allocate(DType::kFloat32, {count, job.columns->size(), job.channels})
-      .mutable_values<float>();
+std::span<float> Resampling::allocate_rows(int64_t count, Slot& out) const {
+  return out.allocate(DType::kFloat32, {count, columns->size(), channels}).mutable_values<float>();
 }
 
-}  // namespace
+int64_t narrow_to_windows(const Taps& across, const AxisMap& wanted, AxisMap& input_columns,
+                          std::vector<Window>& windows) {
+  windows.clear();
+  int64_t begin = input_columns.size();
+  int64_t end = 0;
+  for (int64_t x = 0; x < wanted.size(); ++x) {
+    const Window& window = windows.emplace_back(across.windows[wanted[x]]);
+    begin = std::min(begin, window.first);
+    end = std::max(end, window.first + window.count);
+  }
+  for (Window& window : windows) window.first -= begin;
+  input_columns.stride(begin, std::min(end, input_columns.size()) - begin, 1);
+  return end - begin;
+}
 
 void BilinearRows::open(const Resampling& job, AxisMap& input_columns) {
   job_ = job;
@@ -100,9 +106,9 @@ const float* BilinearRows::line(int64_t row, int64_t keep) {
 }
 
 void BilinearRows::read(int64_t first, int64_t count, Slot& out) {
-  const std::span<float> values = allocate_rows(job_, count, out);
+  const std::span<float> values = job_.allocate_rows(count, out);
   for (int64_t i = 0; i < count; ++i) {
-    const auto [base, position] = place_of(job_, first + i);
+    const auto [base, position] = job_.place_of(first + i);
     const Lerp& lerp = down[position];
     const float* top = line(base + lerp.low, base + lerp.high);
     const float* bottom = line(base + lerp.high, base + lerp.low);
@@ -112,17 +118,7 @@ void BilinearRows::read(int64_t first, int64_t count, Slot& out) {
 
 void FilteredRows::open(const Resampling& job, AxisMap& input_columns) {
   job_ = job;
-  windows_.clear();
-  int64_t begin = input_columns.size();
-  int64_t end = 0;
-  for (int64_t x = 0; x < job.columns->size(); ++x) {
-    const Window& window = windows_.emplace_back(across.windows[(*job.columns)[x]]);
-    begin = std::min(begin, window.first);
-    end = std::max(end, window.first + window.count);
-  }
-  for (Window& window : windows_) window.first -= begin;
-  input_columns.stride(begin, end - begin, 1);
-  line_size_ = (end - begin) * job.channels;
+  line_size_ = narrow_to_windows(across, *job.columns, input_columns, windows_) * job.channels;
   constexpr int64_t kAlignment = kTensorAlignment / sizeof(float);
   const int64_t stride = (line_size_ + kColumnSlack + kAlignment - 1) / kAlignment * kAlignment;
   filtered_ = Tensor(DType::kFloat32, {kRowsAtOnce, stride});
@@ -140,7 +136,7 @@ const std::byte* FilteredRows::line(int64_t row) {
 }
 
 void FilteredRows::filter_down(int64_t row, std::span<float> out) {
-  const auto [base, position] = place_of(job_, row);
+  const auto [base, position] = job_.place_of(row);
   const Window& window = down.windows[position];
   window_lines_.resize(window.count);
   for (int64_t tap = 0; tap < window.count; ++tap) {
@@ -150,7 +146,7 @@ void FilteredRows::filter_down(int64_t row, std::span<float> out) {
 }
 
 void FilteredRows::read(int64_t first, int64_t count, Slot& out) {
-  const std::span<float> values = allocate_rows(job_, count, out);
+  const std::span<float> values = job_.allocate_rows(count, out);
   const size_t row_size = values.size() / count;
   for (int64_t start = 0; start < count; start += kRowsAtOnce) {
     std::array<const float*, kRowsAtOnce> from{};

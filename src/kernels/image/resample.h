@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "kernels/image/axis_map.h"
@@ -19,7 +20,20 @@ struct Resampling {
   int64_t channels = 0;
   const AxisMap* rows = nullptr;
   const AxisMap* columns = nullptr;
+
+  struct RowPlace {
+    int64_t first_input_row;  // Of its image.
+    int64_t position;         // Among the output rows of an image.
+  };
+
+  RowPlace place_of(int64_t row) const;
+  std::span<float> allocate_rows(int64_t count, Slot& out) const;
 };
+
+// Gives `windows` those of the `wanted` columns, counted from the first input that any of them
+// covers, and narrows `input_columns` to match. Returns how many columns they span.
+int64_t narrow_to_windows(const Taps& across, const AxisMap& wanted, AxisMap& input_columns,
+                          std::vector<Window>& windows);
 
 struct CachedLine {
   int64_t row = -1;

@@ -181,6 +181,22 @@ void find_lerps(int64_t in, int64_t out, std::vector<Lerp>& lerps) {
   for (int64_t i = 0; i < out; ++i) lerps[i] = lerp_at((centre_of(i) * step) - 0.5F, in);
 }
 
+float find_coverage(int64_t in, int64_t out, Taps& taps) {
+  taps.windows.clear();
+  taps.weights.clear();
+  const float step = ratio_of(in, out);
+  for (int64_t i = 0; i < out; ++i) {
+    const float begin = static_cast<float>(i) * step;
+    const float end = static_cast<float>(i + 1) * step;
+    add_window(floor_of(begin), ceil_of(end) - 1, in + 1, taps, [&](int64_t pixel) {
+      const auto left = static_cast<float>(pixel);
+      if (left < begin && left + 1 > end) return step;
+      return std::min(end, left + 1) - std::max(begin, left);
+    });
+  }
+  return step;
+}
+
 void find_taps(ResizeMethod method, bool antialias, int64_t in, int64_t out, Taps& taps) {
   taps.windows.clear();
   taps.weights.clear();

@@ -22,6 +22,10 @@ enum class ResizeMethod : uint8_t {
   kMitchellCubic,
 };
 
+// The tables here grow with a side, not with the pixels. Float32 also tells the centres of this
+// many pixels apart, with bits to spare.
+inline constexpr int64_t kLongestResizedSide = int64_t{1} << 21;
+
 // Throws for an unknown name.
 ResizeMethod resize_method(std::string_view name);
 
@@ -39,13 +43,18 @@ Lerp lerp_at(float coordinate, int64_t size);
 
 void find_lerps(int64_t in, int64_t out, std::vector<Lerp>& lerps);
 
-// A window for each output. No window is empty, and all lie within the input.
+// A window for each output. No window is empty, and all start within the input.
 struct Taps {
   std::vector<Window> windows;
   std::vector<float> weights;
 };
 
+// How much of each input an output covers. Returns the length of an output, in inputs. Rounding may
+// push the last window past the input, whose last pixel then repeats.
+float find_coverage(int64_t in, int64_t out, Taps& taps);
+
 // For any method but kNearest. With `antialias`, a filter widens as the image shrinks.
+// The windows also end within the input.
 void find_taps(ResizeMethod method, bool antialias, int64_t in, int64_t out, Taps& taps);
 
 }  // namespace feedline::imaging

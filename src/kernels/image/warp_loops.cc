@@ -1,5 +1,7 @@
 #include "kernels/image/warp_loops.h"
 
+#include <type_traits>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/image/warp_loops.cc"
 #include <hwy/foreach_target.h>
@@ -81,6 +83,15 @@ HWY_INLINE void store_sample(hn::Vec<PixelTag> value, uint8_t* to) {
   hn::StoreU(hn::DemoteTo(d8, rounded), d8, to);
 }
 
+// As blend(), but a value of weight zero has no part, even if it is NaN, and an infinity stays one.
+template <class V>
+HWY_INLINE V blend_non_finite(V a, V b, V t) {
+  const PixelTag d;
+  const V rest = hn::Sub(hn::Set(d, 1), t);
+  return hn::Add(hn::IfThenZeroElse(hn::Eq(rest, hn::Zero(d)), hn::Mul(a, rest)),
+                 hn::IfThenZeroElse(hn::Eq(t, hn::Zero(d)), hn::Mul(b, t)));
+}
+
 // A pixel's spare lanes are overwritten by the next pixel.
 template <class T>
 void blend_samples_of(const T* image, int64_t channels, const Samples& samples, T* out) {
@@ -95,9 +106,22 @@ void blend_samples_of(const T* image, int64_t channels, const Samples& samples, 
       const auto corner = [&](int which) HWY_ATTR {
         return load_floats(d, image + (corners[which][i] * channels) + channel);
       };
-      const auto top = blend(corner(0), corner(1), hn::Set(d, across[i]));
-      const auto bottom = blend(corner(2), corner(3), hn::Set(d, across[i]));
-      store_sample(blend(top, bottom, hn::Set(d, down[i])), out + channel);
+      const auto sample = [&](auto mix) HWY_ATTR {
+        const auto top = mix(corner(0), corner(1), hn::Set(d, across[i]));
+        const auto bottom = mix(corner(2), corner(3), hn::Set(d, across[i]));
+        return mix(top, bottom, hn::Set(d, down[i]));
+      };
+      auto value = sample([](auto a, auto b, auto t) HWY_ATTR { return blend(a, b, t); });
+      if constexpr (std::is_same_v<T, float>) {
+        // Each lane chooses for itself, so that the width of a vector changes no byte.
+        const auto is_finite = hn::IsFinite(value);
+        if (HWY_UNLIKELY(!hn::AllTrue(d, is_finite))) {
+          const auto mix = [](auto a, auto b, auto t)
+                               HWY_ATTR { return blend_non_finite(a, b, t); };
+          value = hn::IfThenElse(is_finite, value, sample(mix));
+        }
+      }
+      store_sample(value, out + channel);
     }
   }
 }

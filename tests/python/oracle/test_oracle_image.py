@@ -161,6 +161,19 @@ def test_crop_and_resize(method, size):
     )
 
 
+@pytest.mark.parametrize("size", [(1, 1), (8, 8), (7, 13), (41, 47)])
+def test_large_reductions(size):
+    """On a flat image, the rounding errors of a long sum all lean one way."""
+    white = np.full((1500, 2000, 1), 255, np.uint8)
+    assert_near(lambda tf, x: tf.image.resize(x, size, "area"), white, within=0)
+    for method in ("bilinear", "lanczos5"):
+        assert_near(
+            lambda tf, x, method=method: tf.image.resize(x, size, method, antialias=True),
+            white,
+            within=1e-3,
+        )
+
+
 @pytest.mark.parametrize("saturate", [False, True])
 def test_convert_image_dtype(saturate):
     dtypes = ["uint8", "int8", "uint16", "int16", "int32", "int64", "float32", "float64"]
