@@ -28,6 +28,7 @@ TableOptions table_options(const nb::kwargs& given) {
   read("header", options.header);
   read("names", options.names);
   read("comment", options.comment);
+  read("footer", options.footer);
   read("sample_bytes", options.sample_bytes);
 
   std::optional<int64_t> dtype;

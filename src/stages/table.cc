@@ -39,7 +39,8 @@ Attrs attrs_of(const CsvLayout& layout) {
           {"has_header", int64_t{layout.has_header}},
           {"header", layout.header},
           {"skips_blanks", int64_t{layout.skips_blanks}},
-          {"comment", layout.comment}};
+          {"comment", layout.comment},
+          {"footer", layout.footer}};
 }
 
 StagePtr rows_of(const TableSurvey& survey, const TablePart& part) {
@@ -71,11 +72,13 @@ std::vector<Value> parse_table_row(const Value& row, const TableSurvey& survey,
   std::vector<Value> inputs = {row, strings(options.missing), strings(survey.names())};
   std::vector<int64_t> decimal;
   std::vector<int64_t> grouped;
+  std::vector<int64_t> doubtful;
   std::vector<int64_t> inferred;
   for (size_t i = 0; const std::string& name : survey.names()) {
     inputs.emplace_back(fallback_of(name, dtypes[i], options));
     decimal.push_back(part.form.notations[i].decimal);
     grouped.push_back(part.form.notations[i].grouped);
+    doubtful.push_back(part.form.notations[i].is_doubtful);
     inferred.push_back(!options.dtype_of(name));
     ++i;
   }
@@ -88,6 +91,7 @@ std::vector<Value> parse_table_row(const Value& row, const TableSurvey& survey,
                    {"doubts_quotes", int64_t{part.form.doubts_quotes}},
                    {"decimal", decimal},
                    {"grouped", grouped},
+                   {"doubtful", doubtful},
                    {"inferred", inferred}});
 }
 

@@ -25,6 +25,7 @@ RecordFormatPtr make_csv_format(const Attrs& attrs) {
       .header = text_of("header"),
       .skips_blanks = attrs.flag("skips_blanks"),
       .comment = text_of("comment"),
+      .footer = text_of("footer"),
   });
 }
 

@@ -72,6 +72,8 @@ SAVED = {
     "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
     "no last line end": CLEAN.rstrip(),
     "Ctrl-Z": CLEAN + "\x1a",
+    "Ctrl-Z in the last line": CLEAN.rstrip() + "\x1a",
+    "zeros at the end": CLEAN + "\0" * 5000,
     "decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1234,5", "1.234,5"),
     "thousands spaces": GERMAN.replace("1234,5", "1\u202f234,5"),
@@ -86,12 +88,10 @@ SAVED = {
     "title with a quote": 'Pipes of 5"\n\n' + CLEAN,
     "title in a sheet": "Prices,,,\n,,,\n" + CLEAN,
     "notes": "Source,shop\nDay,1\nBy,me\nFor,you\nAt,home\n" + CLEAN,
-    "notes with commas": "# By me\n# a, b, c, d\n" + CLEAN,
-    "title with commas": "Tea, rice, oil, salt\n\n" + CLEAN,
+    "notes with commas": "# By me\n# a, b, c, d, e\n" + CLEAN,
+    "many notes": "# note\n" * 1500 + CLEAN,
     "blank row below the header": CLEAN.replace("ok\n", "ok\n\n"),
     "quoted blank rows": CLEAN + '"","","",""\n',
-    "group names": "Item,,Sale,\n" + CLEAN,
-    "names for most columns": "Item,,Sale,Stock\n" + CLEAN,
     "blank rows": "\n" + CLEAN.replace("\n2", "\n  \n,,,\n2") + ",,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators in rows": CLEAN.replace("e\n", "e,\n"),
@@ -207,15 +207,26 @@ def test_a_column_gets_a_dtype_that_changes_no_value(column, cells, dtype, value
     assert repr(column(*cells)) == repr((dtype, values))
 
 
-def test_an_ambiguous_number_takes_its_mark_from_its_file_or_from_the_user(column, read):
+def test_an_ambiguous_number_takes_its_mark_from_its_column_or_from_the_user(column, read):
     with refused("line 2", "'x'", "'1,234'", "decimal="):
         column("1,234", "7")
     with refused("'1.234'", "decimal="):
         column("1.234", separator=";")
     assert column("1,234", decimal=".") == ("int64", [1234])
     assert column("1,234", decimal=",") == ("float64", [1.234])
-    assert read("a;b\n1.234;0,5\n") == [{"a": 1234, "b": 0.5}]
-    assert read("a;b\n1.234;0.5\n") == [{"a": 1.234, "b": 0.5}]
+    for text in ["day;kg\n24.12;1,250\n", "lat;p\n48.137;2,5\n", "n\tp\n1,234\t2.5\n"]:
+        with refused("line 2", "decimal="):
+            read(text)
+
+
+@pytest.mark.parametrize("first", ["1;1", ";1", "1;1,5", "1;1.5"])
+@pytest.mark.parametrize("late", ["1.000", "1.234", "1,000"])
+def test_an_ambiguous_number_is_an_error_past_the_sample_too(read, first, late):
+    text = f"a;b\n{first}\n" + "1;1\n" * START + f"{late};1\n"
+    with refused(f"line {START + 3}", f"'{late}'", "decimal="):
+        read(text, sample_bytes=10)
+    last = read(text, sample_bytes=10, decimal="." if "," in late else ",", columns="a")[-1]
+    assert last == {"a": int(late[0] + late[2:])}
 
 
 def test_a_slip_in_a_column_of_numbers_is_named(column):
@@ -294,13 +305,64 @@ def test_numpys_header_is_no_note(read):
 
 
 def test_totals_are_noticed_even_as_text(read):
-    with refused("line 4", "totals", """comment='"Grand total'"""):
+    with refused("line 4", "totals", """footer='"Grand total";3,5'"""):
         read('a;b\nx;1,5\ny;2\n"Grand total";3,5\n;\n', dtype=tf.string)
 
 
 def test_a_sum_by_chance_is_no_total(read):
     assert len(read("season,n\nWinter,1\nSpring,2\nSummer,3\n")) == 3
     assert len(read("firm,n\nShell,1\nEni,2\nTotal,4\n")) == 3
+
+
+def test_a_name_that_starts_like_a_total_or_a_sparse_row_is_data(read):
+    assert len(read("town,n\nA,1\nB,2\nC,3\nGrand Rapids,6\n")) == 4
+    assert len(read("a,b,c\nx,1,2\ny,,\n")) == 2
+
+
+def test_a_footer_ends_each_file_however_it_is_read(save):
+    path = save("Sum,n\n" + "x,1\n" * START + "Sum,40\ny,2\n")
+    dataset = tf.datasets.csv([path, path], footer="Sum,", sample_bytes=10)
+    assert rows_of(dataset) == rows_of(dataset.indexed()) == [{"Sum": "x", "n": 1}] * 2 * START
+
+
+def test_padding_is_no_row_of_one_column(read):
+    assert read("a\nx\n\0\0\0\0") == read("a\nx\0\0") == read('a\n"x"\x1a') == [{"a": "x"}]
+
+
+@pytest.mark.parametrize("options", [{}, {"header": True}, {"dtype": tf.string}], ids=repr)
+@pytest.mark.parametrize(
+    ("content", "above", "first_name"),
+    [
+        ("name,age\n\nbob,?\nann,3\ncat,4\n", 0, "name"),
+        ("name,age,\nbob,unknown,x\nann,3,y\ncat,4,z\n", 0, "name"),
+        ("name,age,,\nbob,unknown,x,u\nann,3,y,v\n", 0, "name"),
+        ("name,age\nbob,unknown,x\nann,3,y\ncat,4,z\n", 0, "name"),
+        ("time,temp\n\ns,degC\n1,3\n2,4\n", 0, "time"),
+        ("# Name,City\n# 1 fan,Oslo\nann,Rome\n", 0, "# Name"),
+        ("# note\n# name,age\nbob,?\nann,3\ncat,4\n", 1, "# name"),
+        ("# a, b, c, d\n" + CLEAN, 1, "id"),
+        ("Tea, rice, oil, salt\n\n" + CLEAN, 2, "id"),
+        ("Tea, rice\n\na,b\nx,y\n", 2, "a"),
+        ("Item,,Sale,\n" + CLEAN, 1, "id"),
+        ("Item,,Sale,Stock\n" + CLEAN, 1, "id"),
+        pytest.param("#note\n" * 1500 + CLEAN, 1500, "id", id="many notes"),
+    ],
+)
+def test_two_rows_that_could_be_the_header_are_refused(
+    read, save, content, above, first_name, options
+):
+    with refused("cannot tell whether the header", "skip_lines="):
+        read(content, **options)
+    dataset = tf.datasets.csv(save(content), skip_lines=above, dtype=tf.string)
+    assert next(iter(dataset.element_spec)) == first_name
+
+
+@pytest.mark.parametrize("options", [{"names": list("abc")}, {"header": False}], ids=repr)
+@pytest.mark.parametrize("title", ["Report 2020,,", "# By me", "x,y,z"])
+def test_a_title_above_a_table_with_no_header_is_refused(read, title, options):
+    with refused("line 1", "skip_lines="):
+        read(f"{title}\n1,2,3\n4,5,6\n", **options)
+    assert len(read(f"{title}\n1,2,3\n4,5,6\n", skip_lines=1, **options)) == 2
 
 
 def test_a_header_alone_gives_no_rows(save):
@@ -318,6 +380,26 @@ def test_a_header_alone_gives_no_rows(save):
         ("a|b, kg\nx|1,5\n", "separator=", {"separator": "|"}, [["x", 1.5]]),
         ("price\n1,5\n2,5\n", "separator=", {"separator": ";"}, [[1.5], [2.5]]),
         ("a,b\nx,1\ny,2\nTotal,3\n", "totals", {"comment": "Total"}, [["x", 1], ["y", 2]]),
+        (
+            "a,b\nx,1\ny,2\nTotal,3\n",
+            "footer=''",
+            {"footer": ""},
+            [["x", 1], ["y", 2], ["Total", 3]],
+        ),
+        (
+            "a,b\nx,1\ny,2\nSum,3\nBy: me,\n",
+            "footer='Sum,3'",
+            {"footer": "Sum,3"},
+            [["x", 1], ["y", 2]],
+        ),
+        ("a,b,c\nx,1,2\n,,\nBy me,,\n", "footer='By me,,'", {"footer": "By me,,"}, [["x", 1, 2]]),
+        ("a,b\nx,1\nSource: me,\n", "footer=", {"footer": "Source"}, [["x", 1]]),
+        ("a,b;;\n1,x;;\n", "separator=", {"separator": ","}, [[1, "x;;"]]),
+        ("a,b\t\n1,x\t\n", "separator=", {"separator": ","}, [[1, "x"]]),
+        ("a,\tb\n1,\tx\n", "separator=", {"separator": ","}, [[1, "x"]]),
+        ("a,b;c,d\n1,2;3,4\n", "separator=", {"separator": ","}, [[1, "2;3", 4]]),
+        ("a b\n1 2\n3 4\n", "separator=' '", {"separator": " "}, [[1, 2], [3, 4]]),
+        ("full name\nAl Li\n", "one column", {"separator": ","}, [["Al Li"]]),
         ("a\nkg\n1\n2\n3\n", "'kg'", {"skip_lines": 2, "names": ["a"]}, [[1], [2], [3]]),
         ("a\nЮлия\n".encode("cp1251"), "encoding=", {"encoding": "cp1251"}, [["Юлия"]]),
         ("a\nサラ\n".encode("sjis"), "encoding=", {"encoding": "sjis"}, [["サラ"]]),
@@ -337,6 +419,9 @@ def test_what_would_be_a_guess_is_refused_until_it_is_said(read, content, cause,
         ("\n,,\n", ["empty"]),
         (b"PK\x03\x04\x14\x00", [".xlsx"]),
         ("<!DOCTYPE html>\n", ["web page"]),
+        ("\n<HTML>\n<body>404</body>\n</HTML>\n", ["web page"]),
+        ('<?xml version="1.0"?>\n<Error/>\n', ["XML"]),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:a\nsize 1\n", ["Git LFS"]),
         (bytes(range(256)), ["binary"]),
         ('a,b\n"x\ny",1\n2\n3,4\n', ["line 4", "1 cell(s)"]),
         ("a,b,c\n1,x,y\n2,x,y,\n3,x,y\n", ["line 3", "4 cell(s)"]),

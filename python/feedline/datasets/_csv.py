@@ -31,6 +31,7 @@ def csv(
     header: bool | None = None,
     names: Iterable[str] | None = None,
     comment: str | None = None,
+    footer: str | None = None,
     sample_bytes: int | None = None,
 ) -> Dataset:
     """A dict of scalars for each row of CSV or TSV files, by the names in their headers.
@@ -60,6 +61,7 @@ def csv(
         header=header,
         names=_some_names("names", names),
         comment=comment,
+        footer=footer,
         sample_bytes=sample_bytes,
     )
 

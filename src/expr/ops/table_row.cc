@@ -3,7 +3,7 @@
 // Inputs: the row, the texts that mean "missing", the columns' names, and for each column what a
 // missing cell becomes, which may be empty. The attributes spell out a Dialect and a RowForm:
 // `separator`, `quotes`, `targets`, `widths`, `strips`, `doubts_quotes`, and for each column
-// `decimal`, `grouped` and `inferred`.
+// `decimal`, `grouped`, `doubtful` and `inferred`.
 
 #include <algorithm>
 #include <bitset>
@@ -58,10 +58,11 @@ class TableRowParser {
     };
     const auto decimal = per_column("decimal");
     const auto grouped = per_column("grouped");
+    const auto doubtful = per_column("doubtful");
     const auto inferred = per_column("inferred");
     for (size_t i = 0; i < count; ++i) {
       columns_.push_back({use.dtype(kFirstFallback + i),
-                          {static_cast<char>(decimal[i]), grouped[i] != 0},
+                          {static_cast<char>(decimal[i]), grouped[i] != 0, doubtful[i] != 0},
                           inferred[i] != 0});
     }
     require_every_column_filled();
@@ -147,15 +148,21 @@ class TableRowParser {
       const std::string_view kept = strips_ && !cell.is_quoted ? bare : value;
       *reinterpret_cast<Bytes*>(place) =
           cell.has_doubled_quotes ? Bytes(kept) : call.input(0).data<Bytes>()->part(kept);
+    } else if (column.notation.is_doubtful && has_two_values(bare, respelled_)) {
+      invalid("{}", describe_ambiguity(name_of(call, index), excerpt(bare)));
     } else if (is_missing || !store_cell(bare, column.dtype, column.notation, column.is_inferred,
                                          place, respelled_)) {
       refuse(call, index, bare);
     }
   }
 
+  static std::string name_of(const Call& call, size_t index) {
+    return excerpt(call.input(2).data<Bytes>()[index].view());
+  }
+
   [[noreturn]] void refuse(const Call& call, size_t index, std::string_view cell) const {
     const Column& column = columns_[index];
-    const std::string name = excerpt(call.input(2).data<Bytes>()[index].view());
+    const std::string name = name_of(call, index);
     if (missing_.contains(cell)) {
       invalid(
           "column {} has no value here, which {} cannot express; give defaults={{{}: ...}}, or "

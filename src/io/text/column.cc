@@ -61,16 +61,21 @@ void CellCounts::add(const CellCounts& other, std::string_view path) {
   }
 }
 
+std::string describe_ambiguity(std::string_view column, std::string_view cell) {
+  return text(
+      "in column {}, {} may have a decimal mark or a mark between thousands; "
+      "say which with decimal='.' or decimal=','",
+      column, cell);
+}
+
 DType choose_dtype(const std::string& name, const CellCounts& tally, const TableOptions& options) {
   const auto entry = options.defaults.find(name);
   const Tensor* fallback = entry == options.defaults.end() ? nullptr : &entry->second;
   const std::optional<DType> given = options.dtype_of(name);
   const DType dtype = given ? *given : infer_dtype(name, tally, fallback);
   if (is_numeric(dtype) && tally.ambiguous) {
-    invalid(
-        "{}: in column {}, {} may have a decimal mark or a mark between thousands; "
-        "say which with decimal='.' or decimal=','",
-        tally.ambiguous.place, excerpt(name), tally.ambiguous.cell);
+    invalid("{}: {}", tally.ambiguous.place,
+            describe_ambiguity(excerpt(name), tally.ambiguous.cell));
   }
   return dtype;
 }
@@ -103,7 +108,7 @@ void ColumnSample::add(std::string_view cell, int64_t line, const TableOptions& 
   } else if (point.kind == Numeral::kText) {
     // Points alone show nothing: 192.168.100.200 is no number.
     reading(',').alone += cell.find(',') != std::string_view::npos ? 1 : 0;
-  } else if (point.kind != comma.kind && !two_valued_) {
+  } else if (!two_valued_ && has_two_values(cell, scratch_)) {
     two_valued_ = witness(cell, line);
   }
 }
@@ -138,13 +143,11 @@ std::pair<Notation, CellCounts> ColumnSample::settle(std::optional<char> file_ma
   CellCounts tally = reading(mark).tally;
   tally.truths = truths_;
   tally.missing = missing_;
-  if (!shown && two_valued_) {
-    // Semicolons come with decimal commas. Anywhere else 1.234 is a fraction, if nothing denies it.
-    const bool has_point = two_valued_.cell.find('.') != std::string::npos;
-    const bool is_sure = has_point && separator != ';' ? mark == '.' : file_mark.has_value();
-    if (!is_sure) tally.ambiguous = two_valued_;
-  }
-  return {{mark, options.decimal.has_value() || reading(mark).grouped}, tally};
+  // Other columns never settle what 1.234 is, since their 24.12 may be a date. It is a fraction
+  // unless something speaks for thousands, as semicolons do, which come with decimal commas.
+  const bool is_doubtful = !shown && (separator == ';' || mark == ',' || reading('.').grouped);
+  if (is_doubtful) tally.ambiguous = two_valued_;
+  return {{mark, options.decimal.has_value() || reading(mark).grouped, is_doubtful}, tally};
 }
 
 }  // namespace feedline

@@ -30,6 +30,9 @@ struct CellCounts {
   void add(const CellCounts& other, std::string_view path);
 };
 
+// The message for a cell that has_two_values(). Both arguments are excerpts.
+std::string describe_ambiguity(std::string_view column, std::string_view cell);
+
 // Throws for an ambiguous number, and for a few cells of text in what is surely a column of
 // numbers.
 DType choose_dtype(const std::string& name, const CellCounts& tally, const TableOptions& options);

@@ -12,6 +12,7 @@ bool is_comment(std::string_view text, const CsvLayout& layout) {
   return !layout.comment.empty() && text.starts_with(layout.comment);
 }
 
+// It never passes the footer, so that the rows end there however often it is called.
 std::optional<CsvRow> take_row(Input& input, const CsvLayout& layout) {
   std::string_view window = input.peek(1);
   if (window.empty()) return std::nullopt;
@@ -21,6 +22,7 @@ std::optional<CsvRow> take_row(Input& input, const CsvLayout& layout) {
     window = peek_further(input, seen, "the row, in which a quote may be left open,");
     row = first_row(window, layout, window.size() == seen);
   }
+  if (starts_footer(row->text, layout)) return std::nullopt;
   input.skip(row->size);
   if (row->is_unclosed) invalid("a quote opens in this row, and the file ends before it closes");
   require_within(Limit::kLineBytes, row->text.size(), "the row");
@@ -51,7 +53,9 @@ class CsvReader final : public RecordReader {
 
  private:
   void pass_header(Input& input) {
-    const std::optional<CsvRow> row = take_row(input, layout_);
+    CsvLayout above_rows = layout_;
+    above_rows.footer.clear();
+    const std::optional<CsvRow> row = take_row(input, above_rows);
     if (!row) invalid("the file ends before its header");
     if (!layout_.header.empty() && row->text != layout_.header) {
       fail(Code::kDataLoss, "the header was {} when the dataset was made, and is now {}",
@@ -89,9 +93,17 @@ RecordFormatPtr csv_format(CsvLayout layout) {
 }
 
 std::optional<CsvRow> first_row(std::string_view text, const CsvLayout& layout, bool ends_file) {
-  return first_row(text,
-                   is_comment(text, layout) ? Dialect{.quoting = Quoting::kNone} : layout.dialect,
-                   ends_file);
+  const Dialect dialect =
+      is_comment(text, layout) ? Dialect{.quoting = Quoting::kNone} : layout.dialect;
+  std::optional<CsvRow> row = first_row(text, dialect, ends_file);
+  if (row && layout.skips_blanks && row->text.size() == text.size()) {
+    row->text = text.substr(0, text.find_last_not_of(kEndPadding) + 1);
+  }
+  return row;
+}
+
+bool starts_footer(std::string_view row, const CsvLayout& layout) {
+  return !layout.footer.empty() && row.starts_with(layout.footer);
 }
 
 bool holds_cells(std::string_view row, const CsvLayout& layout) {

@@ -75,9 +75,9 @@ std::optional<CsvRow> first_row(std::string_view text, Dialect dialect, bool end
 }
 
 bool is_blank(std::string_view row, Dialect dialect) {
-  // DOS ended a file with Ctrl-Z.
   const auto is_filler = [&](char byte) {
-    return byte == dialect.separator || byte == ' ' || byte == '\t' || byte == '\x1A';
+    return byte == dialect.separator || byte == ' ' || byte == '\t' ||
+           kEndPadding.find(byte) != std::string_view::npos;
   };
   const std::string_view rest = row.substr(std::ranges::find_if_not(row, is_filler) - row.begin());
   // A lone "" is how a table of one column says that a cell is empty.

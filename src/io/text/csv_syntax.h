@@ -32,7 +32,10 @@ struct CsvRow {
 // The row that `text` starts with. Nothing if that takes more text to tell, or there is none.
 std::optional<CsvRow> first_row(std::string_view text, Dialect dialect, bool ends_file);
 
-// Whether its cells have only white space.
+// DOS ended a file with Ctrl-Z, and some exports fill their last block with zeros.
+inline constexpr std::string_view kEndPadding("\x1A\0", 2);
+
+// Whether its cells have only white space or that padding.
 bool is_blank(std::string_view row, Dialect dialect);
 
 // Without the spaces, tabs and no-break spaces around it.

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "io/text/encoding.h"
 
 namespace feedline {
 namespace {
 
-// Where the evidence is equal, the earlier wins: commas in cells are why people use the first two.
+// A decimal comma loses a tie to the first two, since it is why people use them.
 constexpr std::string_view kSeparators = "\t;,|";
 
 // Excel obeys a first line such as "sep=;".
@@ -32,6 +33,7 @@ struct Trial {
   int64_t escaped = 0;         // Those of them that have doubled quotes.
   int64_t flawed = 0;          // Cells that no writer of quotes would have written.
   int64_t spanning = 0;        // Rows of several lines.
+  size_t most_filled = 0;      // Cells of one row that are not empty.
 
   Trial(const Sample& sample, CsvLayout layout, Dialect dialect, size_t limit) {
     layout.dialect = dialect;
@@ -51,9 +53,11 @@ struct Trial {
  private:
   void add(const CsvRow& row, Dialect dialect) {
     size_t width = 0;
+    size_t filled = 0;
     bool is_broken = false;
     for (Cells cells(row.text, dialect); !cells.done(); ++width) {
       const Cell cell = cells.next();
+      filled += stripped(cell.raw).empty() ? 0 : 1;
       is_broken = is_broken || cell.is_broken();
       if (cell.flaw != Cell::Flaw::kNone) {
         ++flawed;
@@ -64,6 +68,7 @@ struct Trial {
     }
     widths.push_back(is_broken ? 0 : width);
     lines.push_back(row.lines);
+    most_filled = std::max(most_filled, filled);
   }
 };
 
@@ -102,30 +107,97 @@ int64_t lines_of_prose(const Sample& sample, CsvLayout layout) {
   return first ? first->line - 1 : layout.skip_lines;
 }
 
-char detect_separator(const Sample& sample, CsvLayout layout, const TableOptions& options) {
-  if (!options.skip_lines) layout.skip_lines = lines_of_prose(sample, layout);
-  char best = ',';
-  SeparatorScore best_score;
-  for (const char separator : kSeparators) {
-    for (const Quoting quoting : {Quoting::kRelaxed, Quoting::kNone}) {
-      const bool quotes = quoting == Quoting::kRelaxed;
-      if (options.quotes ? *options.quotes != quotes
-                         : !quotes && !may_have_bare_quotes(separator)) {
-        continue;
+// The first rows, as plain lines.
+std::vector<std::string_view> head_lines(const Sample& sample, CsvLayout layout) {
+  layout.dialect.quoting = Quoting::kNone;
+  SampleRows rows(sample, layout);
+  std::vector<std::string_view> lines;
+  for (std::optional<SampleRow> row; lines.size() < kHeadRows && (row = rows.next());) {
+    lines.push_back(row->text);
+  }
+  return lines;
+}
+
+// Whether every comma is between digits, but for those of a name such as "price, EUR".
+bool has_only_decimal_commas(std::span<const std::string_view> lines) {
+  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const std::string_view line = lines[i];
+    for (size_t at = line.find(','); at != std::string_view::npos; at = line.find(',', at + 1)) {
+      if (at == 0 || at + 1 == line.size()) return false;
+      const bool is_prose = i == 0 && line[at + 1] == ' ';
+      if (!is_prose && !(is_digit(line[at - 1]) && is_digit(line[at + 1]))) return false;
+    }
+  }
+  return true;
+}
+
+// A space or a colon is too common in text to be taken for the separator, or to be ignored where it
+// cuts every line into as many parts.
+void require_one_column(std::span<const std::string_view> lines) {
+  if (lines.size() < 2) return;
+  for (const char separator : std::string_view(" :~^")) {
+    const auto parts = [&](std::string_view line) {
+      size_t count = 0;
+      for (Cells cells(line, {separator, Quoting::kRelaxed}); !cells.done();) {
+        count += cells.next().raw.empty() ? 0 : 1;
       }
-      const Trial trial(sample, layout, {separator, quoting}, kHeadRows);
-      if (usual_width(trial.widths) < options.names.size()) continue;
-      const SeparatorScore score = score_of(trial);
-      if (score > best_score) {
-        best = separator;
-        best_score = score;
-      } else if (score == best_score && score != SeparatorScore() && best == ',' &&
-                 separator == '|') {
-        invalid("both commas and pipes make a table of it; say which with separator=");
-      }
+      return count;
+    };
+    const size_t width = parts(lines[0]);
+    if (width > 1 && std::ranges::all_of(lines, [&](auto line) { return parts(line) == width; })) {
+      invalid(
+          "no usual separator is in it, but every line has {0} parts with '{1}' between them; "
+          "give separator='{1}', or separator=',' if it is one column",
+          width, separator);
+    }
+  }
+}
+
+struct SeparatorCandidate {
+  char separator;
+  SeparatorScore score{};
+  bool parts_values = false;  // False if it only pads the rows.
+};
+
+SeparatorCandidate try_separator(char separator, const Sample& sample, const CsvLayout& layout,
+                                 const TableOptions& options) {
+  SeparatorCandidate best{separator};
+  for (const Quoting quoting : {Quoting::kRelaxed, Quoting::kNone}) {
+    const bool quotes = quoting == Quoting::kRelaxed;
+    if (options.quotes ? *options.quotes != quotes : !quotes && !may_have_bare_quotes(separator)) {
+      continue;
+    }
+    const Trial trial(sample, layout, {separator, quoting}, kHeadRows);
+    if (usual_width(trial.widths) >= options.names.size() && score_of(trial) > best.score) {
+      best = {separator, score_of(trial), trial.most_filled > 1};
     }
   }
   return best;
+}
+
+char detect_separator(const Sample& sample, CsvLayout layout, const TableOptions& options) {
+  if (!options.skip_lines) layout.skip_lines = lines_of_prose(sample, layout);
+  std::vector<SeparatorCandidate> candidates;
+  for (const char separator : kSeparators) {
+    const SeparatorCandidate each = try_separator(separator, sample, layout, options);
+    if (each.score != SeparatorScore()) candidates.push_back(each);
+  }
+  const std::vector<std::string_view> lines = head_lines(sample, layout);
+  if (candidates.empty()) {
+    require_one_column(lines);
+    return ',';
+  }
+  const auto best = *std::ranges::max_element(candidates, {}, &SeparatorCandidate::score);
+  for (const SeparatorCandidate& other : candidates) {
+    if (other.separator == best.separator) continue;
+    const bool is_explained = other.separator == ',' && has_only_decimal_commas(lines);
+    if (!best.parts_values || (other.score == best.score && !is_explained)) {
+      invalid("both {} and {} make a table of it, as in {}; say which with separator=",
+              excerpt({&best.separator, 1}), excerpt({&other.separator, 1}), excerpt(lines[0]));
+    }
+  }
+  return best.separator;
 }
 
 // A writer either quotes every cell that has a quote, or knows nothing of quoting. So one flaw

@@ -40,8 +40,12 @@ struct HeadRow : SampleRow {
 class Head {
  public:
   Head(const Sample& sample, const CsvLayout& layout, const TableOptions& options) {
+    constexpr size_t kMostNotes = 10'000;
     SampleRows source(sample, layout);
-    for (std::optional<SampleRow> row; rows_.size() < kHeadRows && (row = source.next());) {
+    size_t notes = 0;
+    for (std::optional<SampleRow> row;
+         rows_.size() < std::min(notes, kMostNotes) + kHeadRows && (row = source.next());) {
+      if (notes == rows_.size() && is_note(row->text)) ++notes;
       std::vector<Content>& contents = rows_.emplace_back(HeadRow{*row}).cells;
       for (Cells cells(row->text, layout.dialect); !cells.done();) {
         if (contents.size() == kMostColumns) {
@@ -52,7 +56,7 @@ class Head {
       widths_.push_back(contents.size());
     }
     if (rows_.empty()) invalid("the file is empty: it has no header and no rows");
-    find_used_columns();
+    find_used_columns(notes < rows_.size() ? notes : 0);
   }
 
   const HeadRow& row(size_t index) const { return rows_[index]; }
@@ -67,7 +71,7 @@ class Head {
   // Titles are passed over only on evidence, since the first row of data would take their place.
   size_t find_header() const {
     size_t index = 0;
-    while (index < rows_.size() && (!spans_table(rows_[index]) || is_wide_title(index))) ++index;
+    while (index < rows_.size() && !may_be_header(rows_[index])) ++index;
     if (index == rows_.size() || (index > 0 && !names_numbers(index) && !is_set_apart(index))) {
       invalid(
           "cannot tell where the table starts: line {} fills {} cell(s), but the rows below fill "
@@ -75,7 +79,20 @@ class Head {
           "give skip_lines=, the number of lines above the header, or separator= if that is wrong",
           rows_[0].line, rows_[0].filled(), used_, excerpt(rows_[0].text));
     }
+    if (has_rival_above(index)) refuse_rivals(index - 1);
+    if (has_rival_below(index)) refuse_rivals(index);
     return index;
+  }
+
+  // With no header to mark where the table starts, nothing is passed over.
+  void require_data_first() const {
+    const HeadRow& first = rows_[0];
+    if (is_note(first.text) || (!has_number(0) && (names_numbers(0) || !spans_table(first)))) {
+      invalid(
+          "line {} looks like a title or a header, not data: {}; give skip_lines=, the number of "
+          "lines above the data, which may be 0",
+          first.line, excerpt(first.text));
+    }
   }
 
   // Whether it has a number where numbers follow, and nothing to suggest that it names them. An
@@ -92,9 +109,9 @@ class Head {
   }
 
  private:
-  void find_used_columns() {
-    std::vector<bool> is_used(usual_width(widths_));
-    for (const HeadRow& each : rows_) {
+  void find_used_columns(size_t first) {
+    std::vector<bool> is_used(usual_width(std::span(widths_).subspan(first)));
+    for (const HeadRow& each : std::span(rows_).subspan(first)) {
       if (each.cells.size() != is_used.size()) continue;
       for (size_t i = 0; i < is_used.size(); ++i) {
         if (each.cells[i] == Content::kEmpty) continue;
@@ -110,18 +127,37 @@ class Head {
     return each.cells.size() >= extent_ && (2 * each.filled() > used_ || names_all_but_index);
   }
 
-  // Prose, or a row of group names, can be as wide as the table. It is set apart or has gaps, and a
-  // better header follows it.
-  bool is_wide_title(size_t index) const {
+  bool may_be_header(const HeadRow& each) const {
+    return spans_table(each) && !(is_note(each.text) && each.filled() > used_);
+  }
+
+  // Several cells right above it may be names of groups, or a header that lacks some names.
+  bool has_rival_above(size_t index) const {
+    if (index == 0 || follows_gap(index)) return false;
+    const HeadRow& above = rows_[index - 1];
+    return !above.text.starts_with('#') && above.filled() > 1 && above.cells.size() + 1 >= extent_;
+  }
+
+  // Prose can be as wide as the table. A row of words below it may then be the header, but it may
+  // as well be units, or data with a word for a missing number.
+  bool has_rival_below(size_t index) const {
     const size_t next = index + 1;
     if (next == rows_.size()) return false;
-    if (!is_note(rows_[index].text)) {
-      const bool is_fuller = rows_[next].filled() > rows_[index].filled();
-      return (follows_gap(next) || is_fuller) && names_numbers(next) && !has_number(next);
-    }
-    const bool ends_notes = index > 0 && is_note(rows_[index - 1].text);
-    return is_note(rows_[next].text) || names_numbers(next) ||
-           (ends_notes && !looks_like_data(next));
+    if (rows_[index].text.starts_with('#') && rows_[next].text.starts_with('#')) return true;
+    if (is_note(rows_[index].text)) return !looks_like_data(next);
+    if (has_number(next) || next + 1 == rows_.size()) return false;
+    return follows_gap(next) ||
+           (rows_[next].filled() > rows_[index].filled() && names_numbers(next));
+  }
+
+  [[noreturn]] void refuse_rivals(size_t index) const {
+    const HeadRow& upper = rows_[index];
+    const HeadRow& lower = rows_[index + 1];
+    invalid(
+        "cannot tell whether the header is line {}, {}, or a later one such as line {}, {}; give "
+        "skip_lines={} for the first, or else the number of lines above the header{}",
+        upper.line, excerpt(upper.text), lower.line, excerpt(lower.text), upper.line - 1,
+        upper.text.starts_with('#') ? ", or comment='#'" : "");
   }
 
   bool has_number(size_t index) const {
@@ -210,6 +246,7 @@ Header find_header(const Sample& sample, const TableOptions& options, CsvLayout&
     layout.header = row.text;
     first_data = index + 1;
   } else {
+    if (!options.skip_lines) head.require_data_first();
     header.names.resize(head.width_from(0, head.row(0).cells.size()));
   }
   if (!options.names.empty()) {

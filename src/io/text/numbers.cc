@@ -73,7 +73,9 @@ bool take_groups(std::string_view& cell, char decimal, std::string& plain) {
     if (mark == 0) return true;
     cell.remove_prefix(mark);
     digits = leading_digits(cell);
-    if (!may_group || digits != 3) return false;
+    if (!may_group || digits != 3 || cell.find_first_of("eE") != std::string_view::npos) {
+      return false;
+    }
   }
 }
 
@@ -108,7 +110,7 @@ std::optional<bool> parse_truth(std::string_view text) {
 std::string_view respell(std::string_view cell, Notation notation, std::string& scratch) {
   constexpr std::string_view kMinusSign = "\u2212";
   const bool has_minus_sign = cell.starts_with(kMinusSign);
-  if (notation == Notation() && !has_minus_sign) return cell;
+  if (notation.decimal == '.' && !notation.grouped && !has_minus_sign) return cell;
   const std::string_view digits =
       has_minus_sign ? cell.substr(kMinusSign.size()) : without_sign(cell);
   if (digits != without_sign(digits)) return {};
@@ -120,6 +122,16 @@ std::string_view respell(std::string_view cell, Notation notation, std::string& 
     scratch += byte == notation.decimal ? '.' : byte;
   }
   return scratch;
+}
+
+bool has_two_values(std::string_view cell, std::string& scratch) {
+  constexpr size_t kMarkAndGroup = 4;
+  if (cell.size() <= kMarkAndGroup) return false;
+  const char mark = cell[cell.size() - kMarkAndGroup];
+  const auto is_number_with = [&](char decimal) {
+    return Numeral::of(respell(cell, {decimal, true}, scratch)).kind != Numeral::kText;
+  };
+  return (mark == '.' || mark == ',') && is_number_with('.') && is_number_with(',');
 }
 
 Numeral Numeral::of(std::string_view plain) {

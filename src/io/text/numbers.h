@@ -21,12 +21,17 @@ struct Notation {
   char decimal = '.';  // Or a comma.
   // Whether thousands may be set apart: by the other mark, an apostrophe or a no-break space.
   bool grouped = false;
+  // Nothing in the column has shown its mark, so a cell that has_two_values() is an error.
+  bool is_doubtful = false;
 
   friend bool operator==(const Notation&, const Notation&) = default;
 };
 
 // `cell` as parse_number() takes it, perhaps in `scratch`. Empty if its marks do not fit.
 std::string_view respell(std::string_view cell, Notation notation, std::string& scratch);
+
+// Whether it is one number with a decimal point and another with a decimal comma, as 1,234 is.
+bool has_two_values(std::string_view cell, std::string& scratch);
 
 // What a respelled cell is, where nobody has said that it is a number.
 struct Numeral {

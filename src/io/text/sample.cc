@@ -13,25 +13,47 @@ namespace feedline {
 namespace {
 
 void require_text(std::string_view head) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSignatures = {{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kSignatures = {{
       {"PK\x03\x04", "a ZIP archive or an .xlsx workbook"},
       {"\xD0\xCF\x11\xE0", "an .xls workbook"},
       {"PAR1\x15", "a Parquet file"},
       {"\x28\xB5\x2F\xFD", "compressed with Zstandard"},
-      {"<!DOCTYPE", "a web page"},
-      {"<!doctype", "a web page"},
   }};
   for (const auto& [signature, kind] : kSignatures) {
     if (head.starts_with(signature)) invalid("the file is {}, not CSV text", kind);
   }
   // Exports pad with zeros and logs have escapes, but text has hardly any other control codes.
   head = head.substr(0, 4096);
+  if (head.find('\n') != std::string_view::npos)
+    head = head.substr(0, head.find_last_not_of('\0') + 1);
   const auto controls = std::ranges::count_if(head, [](char byte) {
     return (byte > '\0' && byte < '\t') || (byte > '\r' && byte < '\x1A');
   });
   const auto zeros = std::ranges::count(head, '\0');
   if (controls * 20 > std::ssize(head) || zeros * 2 > std::ssize(head)) {
     invalid("the file holds binary data, not CSV text: {}", excerpt(head));
+  }
+}
+
+// What a failed download or checkout leaves under a table's name.
+void require_no_other_format(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kOpenings = {{
+      {"<!doctype", "a web page"},
+      {"<html", "a web page"},
+      {"<head>", "a web page"},
+      {"<?xml", "XML"},
+      {"versionhttps://git-lfs", "a Git LFS pointer, which `git lfs pull` replaces"},
+  }};
+  std::string start;  // In lower case, with no white space.
+  for (const char byte : text.substr(0, 256)) {
+    if (byte >= 'A' && byte <= 'Z') {
+      start += static_cast<char>(byte - 'A' + 'a');
+    } else if (static_cast<uint8_t>(byte) > ' ') {
+      start += byte;
+    }
+  }
+  for (const auto& [opening, kind] : kOpenings) {
+    if (start.starts_with(opening)) invalid("the file is not CSV text, but {}", kind);
   }
 }
 
@@ -93,6 +115,7 @@ Sample read_sample(const std::string& path, const std::shared_ptr<const File>& f
   Sample sample;
   const auto take = [&](Input& input) {
     sample = read_lines(input, encoding, size);
+    require_no_other_format(sample.text);
     if (!sample.encoding.empty()) return;
     sample.encoding = guess_encoding(sample.text);
     if (sample.encoding != kUtf8) sample.text = transcode(sample.text, sample.encoding);

@@ -1,13 +1,13 @@
 #include "io/text/table.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <span>
 
 #include "base/fail.h"
 #include "io/text/dialect.h"
 #include "io/text/encoding.h"
+#include "io/text/footer.h"
 #include "io/text/header.h"
 
 namespace feedline {
@@ -24,37 +24,22 @@ std::string list_names(std::span<const std::string> names) {
   return join(shown);
 }
 
-// The label of a file's last row, if it may be one of sums.
-std::string_view total_label(const Sample& sample, Dialect dialect) {
-  std::string_view rest = sample.is_whole ? std::string_view(sample.text) : std::string_view();
-  rest = rest.substr(0, rest.find_last_not_of(std::string(" \r\n") + dialect.separator) + 1);
-  const std::string_view label =
-      stripped(Cells(rest.substr(rest.find_last_of("\r\n") + 1), dialect).next().raw);
-  constexpr std::array<std::string_view, 6> kWords = {"total", "totals", "grand",
-                                                      "sum",   "summe",  "gesamt"};
-  std::string word;
-  for (const char byte : label) {
-    const char lower = static_cast<char>(byte | ('a' - 'A'));
-    if (lower < 'a' || lower > 'z') break;
-    word += lower;
-  }
-  return std::ranges::find(kWords, word) == kWords.end() ? std::string_view() : label;
-}
-
 // Rows that are not well formed are left out: reading will come to them.
 std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& layout,
                                          const Header& header, std::vector<bool> is_wanted,
                                          const TableOptions& options) {
   std::vector<ColumnSample> columns(header.names.size());
-  const std::string_view label = total_label(sample, layout.dialect);
-  if (!label.empty()) is_wanted.assign(is_wanted.size(), true);
+  const FooterSigns signs = options.footer ? FooterSigns() : find_footer_signs(sample, layout);
+  if (signs.totals || signs.note) is_wanted.assign(is_wanted.size(), true);
   if (std::ranges::count(is_wanted, true) == 0) return columns;
   SampleRows rows(sample, layout);
   if (layout.has_header) rows.next();
-  SampleRow last;
   std::vector<Cell> found;
   std::string scratch;
   while (const std::optional<SampleRow> row = rows.next()) {
+    if (starts_footer(row->text, layout)) break;
+    if (signs.note && row->line == signs.note->line)
+      refuse_footer(*row, "looks like a note below the table");
     found.clear();
     for (Cells cells(row->text, layout.dialect); !cells.done() && found.size() <= kMostColumns;) {
       found.push_back(cells.next());
@@ -66,13 +51,10 @@ std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& 
     for (size_t i = 0; i < std::min(found.size(), columns.size()); ++i) {
       if (is_wanted[i]) columns[i].add(stripped(found[i].value(scratch)), row->line, options);
     }
-    last = *row;
-  }
-  const size_t label_at = label.empty() ? std::string_view::npos : last.text.find(label);
-  if (label_at != std::string_view::npos &&
-      std::ranges::any_of(columns, &ColumnSample::ends_with_sum)) {
-    invalid("line {} holds the totals of the rows above it; comment={} passes over it", last.line,
-            excerpt(last.text.substr(0, label_at + label.size())));
+    if (signs.totals && row->line == signs.totals->line &&
+        std::ranges::any_of(columns, &ColumnSample::ends_with_sum)) {
+      refuse_footer(*row, "holds the totals of the rows above it");
+    }
   }
   return columns;
 }
@@ -114,6 +96,7 @@ TableSurvey::TableSurvey(TableOptions options) : options_(std::move(options)) {
 void TableSurvey::add(const std::string& path, const Sample& sample) {
   CsvLayout layout = detect_dialect(sample, options_);
   const Header header = find_header(sample, options_, layout);
+  layout.footer = options_.footer.value_or("");
   std::vector<std::string> names = distinct_names(header.names);
   std::vector<bool> is_wanted(names.size());
   for (size_t i = 0; i < names.size(); ++i) {

@@ -27,6 +27,7 @@ struct TableOptions {
   std::optional<bool> header{};
   std::vector<std::string> names{};
   std::string comment{};
+  std::optional<std::string> footer{};  // "" says that there is none.
   int64_t sample_bytes = int64_t{8} << 20;
 
   std::optional<DType> dtype_of(const std::string& column) const {
