@@ -7,11 +7,19 @@
 namespace feedline::stages {
 namespace {
 
-// A record's place, and its bytes in the same allocation.
+// A record's place, and its bytes, which share its allocation unless they are large.
 class StoredRecord final : public Payload, public FromFile {
  public:
   static Ref<StoredRecord> with_bytes(Ref<SourceFile> file, RecordPosition position,
                                       std::string_view bytes) {
+    // malloc would keep freed blocks of this size apart for each reading thread.
+    constexpr size_t kSmallestApart = size_t{32} << 10;
+    if (bytes.size() >= kSmallestApart) {
+      auto record = make_ref<StoredRecord>(std::move(file), position, nullptr);
+      record->pooled_ = Bytes(bytes);
+      record->bytes = record->pooled_.view();
+      return record;
+    }
     void* memory = ::operator new(sizeof(StoredRecord) + bytes.size());
     auto* record = ::new (memory) StoredRecord(std::move(file), position, nullptr);
     char* start = static_cast<char*>(memory) + sizeof(StoredRecord);
@@ -41,6 +49,7 @@ class StoredRecord final : public Payload, public FromFile {
   std::string_view bytes;
 
  private:
+  Bytes pooled_;
   std::shared_ptr<const void> token_;
 };
 

@@ -223,12 +223,10 @@ def test_a_fault_before_a_part_of_a_file_is_not_in_it(three_files):
 def test_plain_records_that_start_like_a_stream(tmp_path, start):
     path = tmp_path / "alike"
     path.write_bytes(start.ljust(9000, b"\x5b"))
-    assert (
-        b"".join(values(tf.data.FixedLengthRecordDataset(path, 3000, compression_type="")))
-        == path.read_bytes()
-    )
+    plain = tf.data.FixedLengthRecordDataset(path, 3000, compression_type="")
+    assert b"".join(values(plain)) == path.read_bytes()
     with pytest.raises(tf.errors.DataLossError, match=r"compression_type|gzip"):
-        next(iter(tf.data.FixedLengthRecordDataset(path, 30_000)))
+        values(tf.data.FixedLengthRecordDataset(path, 3000))
 
 
 def state_with_a_buffer(dataset):
@@ -251,7 +249,8 @@ def test_resuming_loses_only_the_record_that_was_damaged_meanwhile(tmp_path, wri
     resumed.load_state_dict(state)
     for record in rest:
         if record == b"r00400":
-            pytest.raises(tf.errors.DataLossError, next, resumed).match("record 400 ")
+            with pytest.raises(tf.errors.DataLossError, match="record 400 "):
+                next(resumed)
         else:
             assert next(resumed) == record
 
