@@ -66,7 +66,8 @@ nb::object new_array(const Tensor& like, void* data) {
 }
 
 nb::object to_bytes(const Bytes& value) {
-  return checked(PyBytes_FromStringAndSize(value.view().data(), std::ssize(value.view())));
+  const std::string_view bytes = value.view();
+  return checked(PyBytes_FromStringAndSize(bytes.data(), bytes.size()));
 }
 
 Bytes from_text(nb::handle text) {

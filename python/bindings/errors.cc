@@ -61,7 +61,7 @@ nb::object checked(PyObject* result) {
 }
 
 nb::object to_python_text(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return checked(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
 }
 
 void check_signals() {

@@ -19,14 +19,14 @@ constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 constexpr size_t kFramingBytes = kHeaderBytes + kChecksumBytes;
 
 template <class T>
-T load_framing(const char* bytes) {
+T load_framing(std::string_view bytes, size_t offset) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
   return value;
 }
 
 bool is_followed_by_its_checksum(std::string_view bytes) {
-  return masked_crc32c(bytes) == load_framing<uint32_t>(bytes.data() + bytes.size());
+  return masked_crc32c(bytes) == load_framing<uint32_t>(bytes, bytes.size());
 }
 
 void append_with_checksum(std::string& out, std::string_view bytes) {
@@ -59,7 +59,7 @@ class TFRecordReader final : public RecordReader {
       fail(Code::kDataLoss, "the checksum of its length does not match{}",
            input.offset() == 0 ? ", so this may not be a TFRecord file" : "");
     }
-    const auto length = load_framing<uint64_t>(header.data());
+    const auto length = load_framing<uint64_t>(header, 0);
     require_within(Limit::kRecordBytes, length, "it");
     const uint64_t size = length + kFramingBytes;
     if (size > header.size() && size > input.size().value_or(UINT64_MAX) - input.offset()) {

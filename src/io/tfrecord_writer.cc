@@ -7,7 +7,7 @@
 namespace feedline {
 
 TFRecordWriter::TFRecordWriter(const std::string& path, Compression compression)
-    : path_(path), file_(path) {
+    : path_(path), file_(std::make_unique<OutputFile>(path)) {
   if (compression == Compression::kNone) return;
   deflater_.emplace(compression, [this](std::string_view bytes) { file_->write(bytes); });
 }

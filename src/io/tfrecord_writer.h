@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -32,7 +33,7 @@ class TFRecordWriter {
   const std::string path_;
   const uint64_t generation_ = fork_generation();
   std::mutex mutex_;
-  std::optional<OutputFile> file_;
+  std::unique_ptr<OutputFile> file_;
   std::optional<Deflater> deflater_;
   std::string pending_;
 };

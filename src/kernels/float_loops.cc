@@ -28,8 +28,9 @@ struct Ieee {
   static constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
   static constexpr Bits kUnit = Bits{1} << kFractionBits;
   // Adding this rounds a small number to an integer, and leaves that in the low bits.
-  static constexpr T kRounder = static_cast<T>(kUnit + (kUnit / 2));
+  static constexpr T kRounder = static_cast<T>(kUnit + (kUnit >> 1));
   // ln 2 in two parts. The first is short enough that its product with an exponent is exact.
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
   static constexpr T kLn2High = static_cast<T>(sizeof(T) == 4 ? 0x1.62ep-1L : 0x1.62e42feep-1L);
   static constexpr T kLn2Low = static_cast<T>(std::numbers::ln2_v<long double> - kLn2High);
 };

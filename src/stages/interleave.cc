@@ -265,8 +265,8 @@ class InterleaveStage final : public Stage, public ReadsShards {
     // Reading files ahead is always safe, whereas user code runs ahead only when it is asked to.
     const bool reads_ahead = input(1).traits().has_files && !traits_.has_user_code;
     const int64_t calls = cycle_.parallel_calls.value_or(reads_ahead ? kDefaultCycleLength : 0);
-    const auto parallel = std::min<size_t>(
-        {calls == kAutotune ? length : static_cast<size_t>(calls), length, Context::kMaxStrands});
+    const size_t most = std::min<size_t>(length, Context::kMaxStrands);
+    const size_t parallel = calls == kAutotune ? most : std::min<size_t>(calls, most);
     return std::make_unique<InterleaveCursor>(node, context, *scope_,
                                               CycleSizes{length, block_length(context), parallel});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ostream>
 #include <vector>
 
 #include "support.h"
@@ -29,6 +30,8 @@ struct Row {
   // Where it differs from `with_error`: when the error has already happened, so no stage drops it.
   const char* with_known_error = nullptr;
 };
+
+inline std::ostream& operator<<(std::ostream& out, const Row& row) { return out << row.name; }
 
 // Call it to initialise a constant at namespace scope, in a file named *_rows.cc.
 bool register_rows(std::vector<Row> (*make)());

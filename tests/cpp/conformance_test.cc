@@ -12,8 +12,6 @@
 
 namespace feedline::test {
 
-void PrintTo(const Row& row, std::ostream* out) { *out << row.name; }
-
 namespace {
 
 std::vector<std::vector<Row> (*)()>& row_makers() {

@@ -76,8 +76,7 @@ TEST(TFRecord, AFileThatChangedSinceTheSaveIsAnError) {
 }
 
 TEST(TFRecord, ARecordOutlivesItsRun) {
-  const Tensor record =
-      Dataset::tfrecord({write_file("short", three_records())}).iterator().next()->at(0);
+  const Tensor record = first_of(Dataset::tfrecord({write_file("short", three_records())}))[0];
   EXPECT_EQ(show({record}), "r0");
 }
 
@@ -115,9 +114,8 @@ TEST(Compression, APlainFileMayStartLikeAStream) {
 
 TEST(RecordIndex, OfVersion1IsLoaded) {
   const auto records = decode_index(read_file(FEEDLINE_FIXTURES "/index-v1.bin"), 42);
-  ASSERT_TRUE(records.has_value());
   Texts places;
-  for (const RecordPosition& each : records.value()) {
+  for (const RecordPosition& each : records.value_or(std::vector<RecordPosition>())) {
     places.push_back(std::to_string(each.number) + "@" + std::to_string(each.offset));
   }
   EXPECT_EQ(joined(places), "1@0 2@18 5@5000000000");

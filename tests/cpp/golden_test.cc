@@ -78,7 +78,7 @@ TEST(Epochs, ACacheFreezesTheDrawsAboveIt) {
   for (const Dataset& shuffled : {numbers.shuffle(20), numbers.global_shuffle()}) {
     const Dataset cached = shuffled.cache();
     const std::string first = epoch(cached, 5);
-    EXPECT_EQ(epoch(cached.repeat(2), 6), first + " " + first);
+    EXPECT_EQ(epoch(cached.repeat(2), 6), joined({first, first}));
     EXPECT_EQ(epoch(shuffled.cache(), 7), first);
   }
 }

@@ -41,6 +41,7 @@ Tensor run_in_pieces(Loop loop, const std::vector<Tensor>& inputs, DType result)
   Tensor out(result, inputs[0].shape());
   for (int64_t first = 0, piece = 1; first < out.size(); first += piece++) {
     std::vector<const void*> starts;
+    starts.reserve(inputs.size());
     for (const Tensor& in : inputs) starts.push_back(in.data() + (first * size_of(in.dtype())));
     loop(starts.data(), out.mutable_data() + (first * size_of(result)),
          std::min(piece, out.size() - first));
@@ -310,7 +311,7 @@ TEST(Chain, FusedEqualsUnfusedEqualsEager) {
   for (const bool optimize : {false, true}) {
     for (const Dataset& dataset : {source.map(scale).map(bend).batch(10),
                                    source.map(scale).batch(10).map(widen).map(bend)}) {
-      const Element got = dataset.with_options({.optimize = optimize}).iterator().next().value();
+      const Element got = first_of(dataset.with_options({.optimize = optimize}));
       EXPECT_TRUE(got == (Element{wanted[0].tensor(), wanted[1].tensor()})) << dataset.explain();
     }
   }

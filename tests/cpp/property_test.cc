@@ -275,7 +275,8 @@ void check_pipeline(int64_t seed) {
 // Set FEEDLINE_TEST_PIPELINES for a longer search.
 TEST(Property, RandomPipelinesMatchTheModel) {
   const char* setting = std::getenv("FEEDLINE_TEST_PIPELINES");  // NOLINT(concurrency-mt-unsafe)
-  const int64_t pipelines = setting ? std::stoll(setting) : (kSanitized ? 70 : 400);
+  constexpr int64_t kUsual = kSanitized ? 70 : 400;
+  const int64_t pipelines = setting ? std::stoll(setting) : kUsual;
   for (int64_t seed = 0; seed < pipelines && !HasFailure(); ++seed) {
     EXPECT_NO_THROW(check_pipeline(seed)) << "seed " << seed;
   }

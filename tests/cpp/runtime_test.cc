@@ -63,10 +63,9 @@ TEST(Stall, IsReportedOnlyAfterAWholeTimeoutWithoutProgress) {
   run.pull(1);
   EXPECT_FALSE(watchdog.check(start + 61s));
   EXPECT_FALSE(watchdog.check(start + 120s));
-  const std::optional<Watchdog::Stall> stall = watchdog.check(start + 121s);
-  ASSERT_TRUE(stall);
-  EXPECT_EQ(stall->stage, "batch#1");
-  EXPECT_TRUE(stall->cause.starts_with("no progress for 60 s")) << stall->cause;
+  const Watchdog::Stall stall = watchdog.check(start + 121s).value_or(Watchdog::Stall());
+  EXPECT_EQ(stall.stage, "batch#1");
+  EXPECT_TRUE(stall.cause.starts_with("no progress for 60 s")) << stall.cause;
 }
 
 TEST(Stopping, CloseAbandonsAStuckThreadAndWakesTheConsumer) {
@@ -110,7 +109,7 @@ TEST(Stopping, DroppedIteratorsLeaveNoGeneratorThreadOrFile) {
       [&] { return [token] { return std::optional(element_of(1)); }; }, {kInt});
   const Dataset records = Dataset::tfrecord({write_file("dropped", tfrecord_bytes({"a", "b"}))});
   const Dataset both = Dataset::zip({endless, records.repeat()}).prefetch(4);
-  for (int round = 0; round < 50; ++round) EXPECT_EQ(show(both.iterator().next().value()), "1:a");
+  for (int round = 0; round < 50; ++round) EXPECT_EQ(show(first_of(both)), "1:a");
   EXPECT_TRUE(eventually([&] { return token.use_count() == 1; }));
   EXPECT_TRUE(eventually([&] { return entries("/proc/self/fd") <= files; }));
   // The shared pool may have grown to its 8.
@@ -272,7 +271,7 @@ TEST(Cache, KeepsWhatWasReadInPart) {
   for (const Calls calls : {Calls::kParallel, Calls::kInOrder}) {
     const Count made;
     const Dataset cached = visiting(Dataset::range(10), calls, made.visit()).cache();
-    EXPECT_EQ(show(cached.iterator().next().value()), "0");
+    EXPECT_EQ(show(first_of(cached)), "0");
     EXPECT_EQ(joined(read(cached.take(3))), "0 1 2");
     EXPECT_EQ(read(cached.repeat(2)), read(Dataset::range(10).repeat(2)));
     EXPECT_EQ(made.get(), 10);
@@ -293,8 +292,8 @@ TEST(Cache, IsFilledOnceByIteratorsThatRace) {
     const Count made;
     const Dataset cached = visiting(Dataset::range(200), calls, made.visit()).cache();
     const Texts all = read(Dataset::range(200));
-    std::vector<std::jthread> readers;
-    for (int i = 0; i < 3; ++i) readers.emplace_back([&] { EXPECT_EQ(read(cached), all); });
+    std::vector<std::jthread> readers(3);
+    for (auto& reader : readers) reader = std::jthread([&] { EXPECT_EQ(read(cached), all); });
     readers.clear();
     EXPECT_EQ(made.get(), 200);
   }
@@ -326,6 +325,7 @@ TEST(Threads, ConsumersShareOnePassWhileOthersSave) {
   Iterator iterator = dataset.iterator();
   std::vector<Texts> parts(3);
   std::vector<std::jthread> consumers;
+  consumers.reserve(parts.size());
   for (Texts& part : parts) consumers.emplace_back([&] { part = read(iterator); });
   for (int i = 0; i < 10; ++i) {
     const int64_t before = iterator.stats().elements;
@@ -362,8 +362,8 @@ TEST(Threads, CloseAndRestoreMayRaceWithNext) {
     const Dataset dataset = streamed(source).cache().prefetch();
     Iterator iterator = dataset.iterator();
     const std::string start = iterator.save();
-    std::vector<std::jthread> threads;
-    for (int i = 0; i < 2; ++i) threads.emplace_back([&] { read(iterator); });
+    std::vector<std::jthread> threads(2);
+    for (auto& thread : threads) thread = std::jthread([&] { read(iterator); });
     EXPECT_TRUE(eventually([&] { return iterator.stats().elements >= round; }));
     if (round % 3 == 0) iterator.restore(start);
     threads.emplace_back([&] { iterator.close(); });
@@ -371,7 +371,7 @@ TEST(Threads, CloseAndRestoreMayRaceWithNext) {
     threads.clear();
     Iterator resumed = dataset.iterator();
     resumed.restore(iterator.save());
-    EXPECT_EQ(number(resumed.next().value()), iterator.stats().elements);
+    EXPECT_EQ(number(next_of(resumed)), iterator.stats().elements);
   }
 }
 
@@ -432,7 +432,8 @@ TEST(Tuner, WidensItsWindowOnlyWhileTheTakerWaits) {
 
 CgroupLimits limits_in(const std::string& folder, const std::string& membership,
                        const std::vector<std::pair<std::string, std::string>>& files) {
-  for (const auto& [name, content] : files) write_file(folder + "/" + name, content);
+  for (const auto& [name, content] : files)
+    write_file(std::filesystem::path(folder) / name, content);
   return read_cgroup_limits(membership,
                             std::filesystem::path(write_file(folder + "/root", "")).parent_path());
 }

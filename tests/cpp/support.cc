@@ -157,11 +157,22 @@ std::string write_file(const std::string& name, const std::string& content) {
   return path;
 }
 
+Element next_of(Iterator& iterator) {
+  std::optional<Element> element = iterator.next();
+  if (!element) throw std::logic_error("the iterator has ended");
+  return *std::move(element);
+}
+
+Element first_of(const Dataset& dataset) {
+  Iterator iterator = dataset.iterator();
+  return next_of(iterator);
+}
+
 std::string tfrecord_bytes(const Texts& records) {
   std::string bytes;
   for (const std::string& record : records) {
     const std::string length = bytes_of<uint64_t>(record.size());
-    bytes += length + bytes_of(masked_crc32c(length)) + record + bytes_of(masked_crc32c(record));
+    for (const std::string& part : {length, record}) bytes += part + bytes_of(masked_crc32c(part));
   }
   return bytes;
 }

@@ -32,6 +32,9 @@ Texts from(const Texts& texts, size_t first);
 
 // The next `limit` elements, or as many as are left.
 Texts read(Iterator& iterator, size_t limit = SIZE_MAX);
+// The next element. Throws at the end.
+Element next_of(Iterator& iterator);
+Element first_of(const Dataset& dataset);
 // Epoch 0.
 Texts read(const Dataset& dataset);
 

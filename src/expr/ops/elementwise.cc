@@ -104,7 +104,7 @@ Op cast_op() {
 // What fuse_elementwise() makes: the nodes of "body", as one chain.
 Op chain_op() {
   const auto emit = [](Chain& chain, Terms operands, const Attrs& attrs) {
-    const GraphPtr body = attrs.get<GraphPtr>("body");
+    const auto body = attrs.get<GraphPtr>("body");
     std::vector<Term> terms(body->values.size());
     for (size_t i = 0; i < operands.size(); ++i) terms[body->inputs[i]] = operands[i];
     for (const GraphNode& node : body->nodes) {

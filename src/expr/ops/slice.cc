@@ -179,7 +179,7 @@ std::vector<ValueInfo> infer_index(const OpUse& use) {
 
 // Constant arguments select the same part of every tensor of one shape, so that is worked out once.
 template <class Select>
-Kernel selecting(const OpUse& use, Select select) {
+Kernel selecting(const OpUse& use, const Select& select) {
   const bool fixed = std::all_of(use.inputs.begin() + 1, use.inputs.end(), [](const ValueInfo* in) {
     return static_cast<bool>(in->constant);
   });
