@@ -23,7 +23,7 @@ WAIT = Measure("wait", "share", "{:.2%}")
 @dataclass(frozen=True)
 class Row:
     name: str
-    pipeline: str  # "module.function", from workloads.py or variants.py.
+    pipeline: str  # "module.function", from workloads.py or one of the variants files.
     measure: Measure
     peers: tuple[str, ...]
     gain: float | None = None  # The target: this many times better than the best peer.
@@ -53,5 +53,7 @@ OTHERS = [
     Row("scalars", "variants.scalars", SPEED, (TF,)),
     Row("dict-generator", "variants.dict_generator", SPEED, (TF,)),
     Row("flat-map", "variants.flat_map", SPEED, (TF,)),
-    Row("records", "variants.records", SPEED, (TF,)),
+    Row("gzip-shards", "file_variants.gzip_shards", SPEED, (TF,)),
+    Row("segmentation", "file_variants.segmentation", SPEED, (TF,)),
+    Row("csv", "file_variants.csv", SPEED, (TF,)),
 ]

@@ -4,8 +4,6 @@ As in workloads.py, each takes the library and whether to tune by hand, and retu
 dataset and its batch size. None of them has a tuned form.
 """
 
-import os
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -72,14 +70,4 @@ def flat_map(tf: Any, tuned: bool) -> Pipeline:
     blocks = np.random.default_rng(0).random((500, 100, 64), dtype=np.float32)
     ds = tf.data.Dataset.from_tensor_slices(blocks).shuffle(500).repeat()
     ds = ds.flat_map(lambda block: tf.data.Dataset.from_tensor_slices(block))
-    return ds.batch(32).prefetch(tf.data.AUTOTUNE), 32
-
-
-def records(tf: Any, tuned: bool) -> Pipeline:
-    random = np.random.default_rng(0)
-    path = os.path.join(tempfile.gettempdir(), "records.tfrecord")
-    with tf.io.TFRecordWriter(path) as writer:
-        for size in [*range(100, 900, 40)] * 1000:
-            writer.write(random.bytes(size))
-    ds = tf.data.TFRecordDataset(path).shuffle(2048).repeat()
     return ds.batch(32).prefetch(tf.data.AUTOTUNE), 32
