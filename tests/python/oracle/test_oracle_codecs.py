@@ -55,8 +55,14 @@ def test_traced(case):
 
 @pytest.mark.parametrize("dtype", ["uint16", "float32", "float64", "float16", "int32"])
 def test_dtypes(dtype):
-    for data in (JPEG, PNG, GIF, tensorflow.io.encode_png(DEEP).numpy()):
+    for data in (JPEG, PNG, GIF):
         check(lambda tf, x=data: tf.io.decode_image(x, dtype=tf.as_dtype(dtype)))
+    deep = tensorflow.io.encode_png(DEEP).numpy()
+    # In float16, TensorFlow turns the brightest 16-bit values into infinity.
+    wide = "float32" if dtype == "float16" else dtype
+    expected = tensorflow.io.decode_image(deep, dtype=wide).numpy().astype(dtype)
+    ours = feedline.io.decode_image(deep, dtype=feedline.as_dtype(dtype)).numpy()
+    np.testing.assert_array_equal(ours, expected, strict=True)
 
 
 @pytest.mark.parametrize(
