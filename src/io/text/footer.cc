@@ -66,7 +66,7 @@ FooterSigns find_footer_signs(const Sample& sample, const CsvLayout& layout) {
     return (row.follows_blank && !last_full->follows_blank) ||
            (is_labelled_note(row) && !is_labelled_note(*last_full));
   };
-  const auto first = [&](auto from, const auto& test) {
+  const auto first = [&](const auto& from, const auto& test) {
     const auto found = std::find_if(from, tail.end(), test);
     return found == tail.end() ? std::nullopt : std::optional<SampleRow>(*found);
   };

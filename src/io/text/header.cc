@@ -128,7 +128,7 @@ class Head {
   }
 
   bool may_be_header(const HeadRow& each) const {
-    return spans_table(each) && !(is_note(each.text) && each.filled() > used_);
+    return spans_table(each) && (!is_note(each.text) || each.filled() <= used_);
   }
 
   // Several cells right above it may be names of groups, or a header that lacks some names.

@@ -24,6 +24,13 @@ std::string list_names(std::span<const std::string> names) {
   return join(shown);
 }
 
+void split_sampled_row(std::string_view row, const CsvLayout& layout, std::vector<Cell>& found) {
+  found.clear();
+  for (Cells cells(row, layout.dialect); !cells.done() && found.size() <= kMostColumns;) {
+    found.push_back(cells.next());
+  }
+}
+
 // Rows that are not well formed are left out: reading will come to them.
 std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& layout,
                                          const Header& header, std::vector<bool> is_wanted,
@@ -40,10 +47,7 @@ std::vector<ColumnSample> sample_columns(const Sample& sample, const CsvLayout& 
     if (starts_footer(row->text, layout)) break;
     if (signs.note && row->line == signs.note->line)
       refuse_footer(*row, "looks like a note below the table");
-    found.clear();
-    for (Cells cells(row->text, layout.dialect); !cells.done() && found.size() <= kMostColumns;) {
-      found.push_back(cells.next());
-    }
+    split_sampled_row(row->text, layout, found);
     const bool fits = found.size() == columns.size() || found.size() == header.row_width;
     if (!fits || row->text == layout.header || std::ranges::any_of(found, &Cell::is_broken)) {
       continue;

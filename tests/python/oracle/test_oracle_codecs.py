@@ -55,14 +55,14 @@ def test_traced(case):
 
 @pytest.mark.parametrize("dtype", ["uint16", "float32", "float64", "float16", "int32"])
 def test_dtypes(dtype):
-    for data in (JPEG, PNG, GIF):
+    for data in (JPEG, GIF):
         check(lambda tf, x=data: tf.io.decode_image(x, dtype=tf.as_dtype(dtype)))
-    deep = tensorflow.io.encode_png(DEEP).numpy()
-    # In float16, TensorFlow turns the brightest 16-bit values into infinity.
+    # In float16, TensorFlow turns the brightest values of a PNG into infinity.
     wide = "float32" if dtype == "float16" else dtype
-    expected = tensorflow.io.decode_image(deep, dtype=wide).numpy().astype(dtype)
-    ours = feedline.io.decode_image(deep, dtype=feedline.as_dtype(dtype)).numpy()
-    np.testing.assert_array_equal(ours, expected, strict=True)
+    for data in (PNG, tensorflow.io.encode_png(DEEP).numpy()):
+        expected = tensorflow.io.decode_image(data, dtype=wide).numpy().astype(dtype)
+        ours = feedline.io.decode_image(data, dtype=feedline.as_dtype(dtype)).numpy()
+        np.testing.assert_array_equal(ours, expected, strict=True)
 
 
 @pytest.mark.parametrize(
