@@ -16,7 +16,8 @@ TORCH ?= 1
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev \
-  libjpeg-dev libspng-dev libdeflate-dev libwebp-dev libgif-dev libprotozero-dev libfast-float-dev
+  libjpeg-dev libspng-dev libdeflate-dev libwebp-dev libgif-dev libprotozero-dev libfast-float-dev \
+  libzstd-dev libre2-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)

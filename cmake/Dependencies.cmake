@@ -38,6 +38,8 @@ feedline_require(libwebp libwebp-dev webp/decode.h webp)
 feedline_require(libwebpdemux libwebp-dev webp/demux.h webpdemux)
 feedline_require(giflib libgif-dev gif_lib.h gif)
 feedline_require(protozero libprotozero-dev protozero/pbf_reader.hpp)
+feedline_require(zstd libzstd-dev zstd.h zstd)
+feedline_require(RE2 libre2-dev re2/re2.h re2)
 feedline_require(fast_float libfast-float-dev fast_float/fast_float.h)
 
 if(missing_names)

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "feedline/export.h"
@@ -17,6 +18,13 @@ namespace feedline {
 
 class Stage;
 
+// How a file cache, a saved dataset or a snapshot is stored.
+struct StoreOptions {
+  bool compress = false;  // With zstd.
+  // Stands for the lambdas and generators above it, which cannot be hashed. Change it with them.
+  std::optional<std::string> version{};
+};
+
 // An immutable plan for a sequence of elements. Copies are cheap, and it is thread-safe.
 // The methods mean what tf.data's of the same names mean. A bad argument throws an Error at once.
 class FEEDLINE_API Dataset {
@@ -25,6 +33,10 @@ class FEEDLINE_API Dataset {
   using TracedMap = std::function<Exprs(const Exprs&)>;
   using TracedPredicate = std::function<Expr(const Exprs&)>;
   using TracedDataset = std::function<Dataset(const Exprs&)>;
+  // From the state and an element to the next state and the output.
+  using TracedScan = std::function<std::pair<Exprs, Exprs>(const Exprs&, const Exprs&)>;
+  using TracedScalar = std::function<Expr(const Exprs&)>;
+  using TracedWindow = std::function<Dataset(const Expr& key, const Dataset& window)>;
 
   // A lambda is called for each element, on Feedline's threads, and must not write to its argument.
   using LambdaMap = std::function<Element(const Element&)>;
@@ -56,6 +68,17 @@ class FEEDLINE_API Dataset {
                                       int64_t header_bytes = 0, int64_t footer_bytes = 0);
   // The components of all the inputs, side by side. It has the first input's options.
   static Dataset zip(const std::vector<Dataset>& inputs);
+  // Random int64s without end.
+  static Dataset random(std::optional<int64_t> seed = {}, bool rerandomize = false);
+  // With no weights, all inputs are equally likely. These two have the first input's options.
+  static Dataset sample_from_datasets(const std::vector<Dataset>& inputs,
+                                      const std::vector<double>& weights = {},
+                                      std::optional<int64_t> seed = {}, bool stop_on_empty = false,
+                                      bool rerandomize = false);
+  static Dataset choose_from_datasets(const std::vector<Dataset>& inputs, const Dataset& choices,
+                                      bool stop_on_empty = true);
+  // What save() wrote.
+  static Dataset load(const std::string& path);
 
   Dataset map(const TracedMap& function) const;
   // The results must match `spec`.
@@ -66,6 +89,10 @@ class FEEDLINE_API Dataset {
   // With `parallel_calls`, that many inner datasets are read ahead at once. The order is the same.
   Dataset interleave(const TracedDataset& function, int64_t cycle_length = kAutotune,
                      int64_t block_length = 1, std::optional<int64_t> parallel_calls = {}) const;
+  Dataset scan(const Exprs& initial_state, const TracedScan& function) const;
+  Dataset take_while(const TracedPredicate& predicate) const;
+  Dataset group_by_window(const TracedScalar& key, const TracedWindow& reduce,
+                          int64_t window_size) const;
 
   Dataset shuffle(int64_t buffer_size, std::optional<int64_t> seed = {},
                   bool reshuffle = true) const;
@@ -82,6 +109,21 @@ class FEEDLINE_API Dataset {
   // batch's longest, and the default value is zero.
   Dataset padded_batch(int64_t batch_size, const std::vector<Shape>& padded_shapes = {},
                        const Element& padding_values = {}, bool drop_remainder = false) const;
+  // Padded batches of elements whose `length` lies between the same two boundaries.
+  Dataset bucket_by_sequence_length(const TracedScalar& length,
+                                    const std::vector<int64_t>& boundaries,
+                                    const std::vector<int64_t>& batch_sizes,
+                                    bool drop_remainder = false) const;
+  // Sliding windows, each with its elements stacked as by batch().
+  Dataset window(int64_t size, std::optional<int64_t> shift = {}, int64_t stride = 1,
+                 bool drop_remainder = false) const;
+  Dataset rebatch(const std::vector<int64_t>& batch_sizes, bool drop_remainder = false) const;
+  // Rows of `length` filled with whole sequences, and their segment ids and positions.
+  Dataset pack(int64_t length) const;
+  Dataset unique() const;
+  // Disjoint parts that are the same in every epoch.
+  std::vector<Dataset> split(const std::vector<double>& fractions, int64_t seed = 0) const;
+  Dataset assert_cardinality(int64_t expected) const;
   Dataset ignore_errors(bool log_warning = false) const;
   Dataset unbatch() const;
   Dataset concatenate(const Dataset& other) const;
@@ -89,6 +131,11 @@ class FEEDLINE_API Dataset {
   Dataset enumerate(int64_t start = 0) const;
   Dataset prefetch(int64_t buffer_size = kAutotune) const;
   Dataset cache() const;
+  // A cache in files, which runs and processes share.
+  Dataset cache(const std::string& path, const StoreOptions& options = {}) const;
+  Dataset snapshot(const std::string& path, const StoreOptions& options = {}) const;
+  // Writes every element now.
+  void save(const std::string& path, const StoreOptions& options = {}) const;
 
   // Replaces the options. They pass on to derived datasets, and apply to the whole pipeline.
   Dataset with_options(const Options& options) const;

@@ -18,12 +18,9 @@
 // The parts of the module feedline._core. python/feedline/_core.pyi lists what they define.
 namespace feedline::python {
 
-void bind_values(nb::module_& module);
-void bind_stages(nb::module_& module);
-void bind_files(nb::module_& module);
-void bind_tables(nb::module_& module);
-void bind_iterator(nb::module_& module);
-void bind_messages(nb::module_& module);
+// Adds a part. Call it to initialise a constant at namespace scope. Parts are added in no
+// particular order.
+bool register_bindings(void (*bind)(nb::module_&));
 
 // A TensorSpec as Python passes it: a dtype's number, and dimensions with -1 for unknown ones.
 using PlainSpec = std::pair<int, std::optional<std::vector<int64_t>>>;
@@ -39,5 +36,15 @@ Attrs to_attrs(const nb::kwargs& arguments);
 struct Plan {
   StagePtr stage;
 };
+
+std::vector<StagePtr> stages_of(const std::vector<Plan>& plans);
+
+// Binds a factory whose first argument is the input, so that it takes and gives a Plan.
+template <class Input, class... Arguments>
+auto method(StagePtr (*factory)(Input, Arguments...)) {
+  return [factory](const Plan& plan, Arguments... arguments) {
+    return Plan{factory(plan.stage, arguments...)};
+  };
+}
 
 }  // namespace feedline::python

@@ -8,7 +8,7 @@
 
 namespace feedline::python {
 
-void bind_files(nb::module_& module) {
+const bool kFilesBound = register_bindings([](nb::module_& module) {
   using stages::NamedFormat;
   nb::class_<NamedFormat>(module, "RecordFormat")
       .def("__init__",
@@ -47,6 +47,6 @@ void bind_files(nb::module_& module) {
            })
       .def("flush", &TFRecordWriter::flush, without_gil)
       .def("close", &TFRecordWriter::close, without_gil);
-}
+});
 
 }  // namespace feedline::python

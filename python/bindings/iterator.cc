@@ -98,7 +98,7 @@ class PythonIterator {
 
 }  // namespace
 
-void bind_iterator(nb::module_& module) {
+const bool kIteratorBound = register_bindings([](nb::module_& module) {
   nb::class_<Options>(module, "Options").def(nb::init<int, int64_t, double, bool, bool>());
 
   nb::class_<PythonIterator>(module, "Iterator")
@@ -111,6 +111,6 @@ void bind_iterator(nb::module_& module) {
       .def("_stop", &PythonIterator::stop)
       .def("_close", &PythonIterator::close)
       .def("_stats", &PythonIterator::stats);
-}
+});
 
 }  // namespace feedline::python

@@ -31,13 +31,13 @@ nb::object decode_list(const nb::bytes& message, int dtype) {
 
 }  // namespace
 
-void bind_messages(nb::module_& module) {
+const bool kMessagesBound = register_bindings([](nb::module_& module) {
   module.def("split_message", split_message);
   module.def("decode_list", decode_list);
   module.def("encode_varints", [](const std::vector<int64_t>& values) {
     const std::string packed = encode_varints(values);
     return nb::bytes(packed.data(), packed.size());
   });
-}
+});
 
 }  // namespace feedline::python

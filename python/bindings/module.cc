@@ -8,6 +8,26 @@
 #include "io/idx.h"
 
 namespace feedline::python {
+namespace {
+
+std::vector<void (*)(nb::module_&)>& module_parts() {
+  static std::vector<void (*)(nb::module_&)> parts;
+  return parts;
+}
+
+}  // namespace
+
+bool register_bindings(void (*bind)(nb::module_&)) {
+  module_parts().push_back(bind);
+  return true;
+}
+
+std::vector<StagePtr> stages_of(const std::vector<Plan>& plans) {
+  std::vector<StagePtr> stages;
+  stages.reserve(plans.size());
+  for (const Plan& each : plans) stages.push_back(each.stage);
+  return stages;
+}
 
 PlainSpec to_plain(const TensorSpec& spec) {
   PlainSpec plain{static_cast<int>(spec.dtype), std::nullopt};
@@ -34,12 +54,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // A thread that was abandoned in user code holds objects.
   import_numpy();
   install_error_handling();
-  bind_values(module);
-  bind_stages(module);
-  bind_files(module);
-  bind_tables(module);
-  bind_iterator(module);
-  bind_messages(module);
+  for (const auto bind : module_parts()) bind(module);
 
   module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,
                              nb::object annotate, nb::object warn) {

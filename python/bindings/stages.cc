@@ -15,14 +15,6 @@ using stages::Count;
 using stages::DatasetFunction;
 using Values = std::vector<Value>;
 
-// Binds a factory whose first argument is the input, as a method.
-template <class Input, class... Arguments>
-auto method(StagePtr (*factory)(Input, Arguments...)) {
-  return [factory](const Plan& plan, Arguments... arguments) {
-    return Plan{factory(plan.stage, arguments...)};
-  };
-}
-
 Plan padded_batch(const Plan& input, const Count& size,
                   const std::vector<PlainSpec::second_type>& dims,
                   const std::vector<std::optional<Value>>& values, bool drop_remainder) {
@@ -58,16 +50,13 @@ void bind_sources(nb::class_<Plan>& plan) {
                     return Plan{stages::counter(start, step, dtype_from_number(dtype))};
                   })
       .def_static("zip", [](const std::vector<Plan>& plans) {
-        std::vector<StagePtr> inputs;
-        inputs.reserve(plans.size());
-        for (const Plan& each : plans) inputs.push_back(each.stage);
-        return Plan{stages::zip(std::move(inputs))};
+        return Plan{stages::zip(stages_of(plans))};
       });
 }
 
 }  // namespace
 
-void bind_stages(nb::module_& module) {
+const bool kStagesBound = register_bindings([](nb::module_& module) {
   nb::class_<Count>(module, "Count").def(nb::init<const Value&, std::string_view>());
   nb::class_<DatasetFunction>(module, "DatasetFunction")
       .def_static("finish", [](Trace& trace, const Plan& inner) {
@@ -104,6 +93,6 @@ void bind_stages(nb::module_& module) {
       .def("enumerate", method(stages::enumerate))
       .def("prefetch", method(stages::prefetch))
       .def("cache", method(stages::cache));
-}
+});
 
 }  // namespace feedline::python

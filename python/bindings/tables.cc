@@ -45,7 +45,7 @@ TableOptions table_options(const nb::kwargs& given) {
 
 }  // namespace
 
-void bind_tables(nb::module_& module) {
+const bool kTablesBound = register_bindings([](nb::module_& module) {
   module.def("csv_table", [](const std::vector<nb::bytes>& files, const nb::kwargs& given) {
     std::vector<std::string> paths;
     paths.reserve(files.size());
@@ -55,6 +55,6 @@ void bind_tables(nb::module_& module) {
     stages::Table table = stages::csv_table(paths, options, check_signals);
     return std::pair(Plan{std::move(table.rows)}, std::move(table.names));
   });
-}
+});
 
 }  // namespace feedline::python

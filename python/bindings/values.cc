@@ -80,7 +80,7 @@ Attrs to_attrs(const nb::kwargs& arguments) {
   return attrs;
 }
 
-void bind_values(nb::module_& module) {
+const bool kValuesBound = register_bindings([](nb::module_& module) {
   nb::class_<Value>(module, "Value")
       .def_static(
           "from_array",
@@ -126,6 +126,6 @@ void bind_values(nb::module_& module) {
   module.def("call", call);
   module.def("cond", apply_cond);
   module.def("cond_choice", [](const Value& predicate) { return cond_choice(predicate.tensor()); });
-}
+});
 
 }  // namespace feedline::python

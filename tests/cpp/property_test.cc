@@ -1,8 +1,11 @@
 // Random pipelines against a model on plain lists.
 
+#include "property.h"
+
 #include <algorithm>
 #include <cstdlib>
-#include <random>
+#include <map>
+#include <string_view>
 
 #include "api/access.h"
 #include "manual_run.h"
@@ -10,31 +13,10 @@
 namespace feedline::test {
 namespace {
 
-// Of numbers in [0, kBound), and errors.
-using List = std::vector<int64_t>;
-constexpr int64_t kBound = 1000;
-constexpr int64_t kError = -1;
-
-struct Pipeline {
-  Dataset dataset;
-  List model;
-};
-
-List slice(const List& list, int64_t first, int64_t count, int64_t step = 1) {
-  List kept;
-  for (int64_t i = first; i < std::ssize(list) && std::ssize(kept) < count; i += step) {
-    kept.push_back(list[i]);
-  }
-  return kept;
-}
-
-// An error stays one error.
-List expand(const List& list, const std::function<List(int64_t)>& function) {
-  List all;
-  for (const int64_t x : list) {
-    for (const int64_t y : x == kError ? List{kError} : function(x)) all.push_back(y);
-  }
-  return all;
+// By name, so that a seed means the same whatever the order of linking.
+std::map<std::string_view, PipelineStep>& registered_steps() {
+  static std::map<std::string_view, PipelineStep> steps;
+  return steps;
 }
 
 List counted_from(int64_t x) { return slice({x, (x + 1) % kBound, (x + 2) % kBound}, 0, x % 4); }
@@ -76,153 +58,164 @@ List permuted(const List& list, const Dataset& positions) {
   return moved;
 }
 
-// The same seed builds the same pipeline.
-class Builder {
- public:
-  explicit Builder(uint64_t seed) : random_(seed), may_draw_(seed % 4 == 0) {}
+}  // namespace
 
-  Pipeline build(int64_t stages) {
-    Pipeline pipeline = source();
-    for (; stages > 0; --stages) pipeline = extend(pipeline.dataset, pipeline.model);
-    return pipeline;
+bool register_step(const char* name, PipelineStep step) {
+  return registered_steps().emplace(name, step).second;
+}
+
+List slice(const List& list, int64_t first, int64_t count, int64_t step) {
+  List kept;
+  for (int64_t i = first; i < std::ssize(list) && std::ssize(kept) < count; i += step) {
+    kept.push_back(list[i]);
   }
+  return kept;
+}
 
-  // Then the model only gives a rough size.
-  bool has_drawn() const { return has_drawn_; }
-  // Then the cardinality may be too high: unbatch gives one error for all the rows of a batch.
-  bool may_fail() const { return may_fail_; }
-
- private:
-  int64_t below(int64_t bound) { return static_cast<int64_t>(random_() % bound); }
-
-  Pipeline source() {
-    List model(below(8) == 0 ? below(600) : below(40));
-    for (size_t i = 0; i < model.size(); ++i) model[i] = static_cast<int64_t>(i);
-    const int64_t kind = below(3);
-    if (kind == 0) return {Dataset::range(std::ssize(model)), model};
-    if (kind == 1) return {generate(std::ssize(model)), model};
-    for (int64_t& x : model) x = below(kBound);
-    return {Dataset::from_tensor_slices({ints(model)}), model};
+List expand(const List& list, const std::function<List(int64_t)>& function) {
+  List all;
+  for (const int64_t x : list) {
+    for (const int64_t y : x == kError ? List{kError} : function(x)) all.push_back(y);
   }
+  return all;
+}
 
-  Pipeline extend(const Dataset& in, const List& list) {
-    const int64_t size = std::ssize(list);
-    const int64_t n = 1 + below(5);
-    const int64_t count = below(size + 3);
-    const Calls calls = below(2) == 0 ? Calls::kParallel : Calls::kInOrder;
-    const auto scaled = [n](int64_t x) { return List{((x * 7) + n) % kBound}; };
-    const auto sifted = [n](int64_t x) { return x % (n + 1) != 0 ? List{x} : List{}; };
-    switch (below(may_draw_ ? 24 : 19)) {
-      case 0:
-        return {in.map([n](const Exprs& x) { return Exprs{(x[0] * 7 + n) % kBound}; }),
-                expand(list, scaled)};
-      case 1:
-        return {in.map([=](const Element& e) { return element_of(scaled(number(e))[0]); }, {kInt},
-                       calls),
-                expand(list, scaled)};
-      case 2:
-        return {in.filter([n](const Exprs& x) { return x[0] % (n + 1) != 0; }),
-                expand(list, sifted)};
-      case 3:
-        return {in.filter([=](const Element& e) { return !sifted(number(e)).empty(); }, calls),
-                expand(list, sifted)};
-      case 4:
-        return {in.take(size - (count / 3) + 1), slice(list, 0, size - (count / 3) + 1)};
-      case 5:
-        return {in.skip(count / 3), slice(list, count / 3, size)};
-      case 6:
-        return {in.shard(n, count % n), slice(list, count % n, size, n)};
-      case 7:
-        return repeat(in, list, count);
-      case 8:
-        return rebatch(in, list, n);
-      case 9:
-        return zip(in, list);
-      case 10: {
-        Pipeline other = build(below(3));
-        other.model.insert(other.model.begin(), list.begin(), list.end());
-        return {in.concatenate(other.dataset), other.model};
-      }
-      case 11:
-        return {in.flat_map(counting_from), expand(list, counted_from)};
-      case 12:
-        return {in.interleave(counting_from, n, 1 + (count % 3)),
-                interleaved(list, n, 1 + (count % 3))};
-      case 13:
-        return {in.shuffle(count + 1, n, false),
-                permuted(list, Dataset::range(size).shuffle(count + 1, n, false))};
-      case 14:
-        if (!DatasetAccess::stage_of(in)->traits().indexable) return {in, list};
-        return {in.global_shuffle(n, false),
-                permuted(list, Dataset::range(size).global_shuffle(n, false))};
-      case 15:
-        return {in.prefetch(n == 1 ? kAutotune : n), list};
-      case 16:
-      case 17:
-        return {in.cache(), list};
-      case 18: {
-        may_fail_ = true;
-        const int64_t faulty = count < size ? list[count] : 0;
-        return {failing_at(in, faulty),
-                expand(list, [=](int64_t x) { return List{x == faulty ? kError : x}; })};
-      }
-      default:
-        has_drawn_ = true;
-        return {draw(in, n), list};
+Pipeline Builder::build(int64_t stages) {
+  const auto& steps = registered_steps();
+  Pipeline pipeline = source();
+  for (; stages > 0; --stages) {
+    constexpr int64_t kOwnSteps = 24;
+    const int64_t choice = below(std::ssize(steps) + kOwnSteps);
+    pipeline =
+        choice < std::ssize(steps)
+            ? std::next(steps.begin(), choice)->second(*this, pipeline.dataset, pipeline.model)
+            : extend(pipeline.dataset, pipeline.model);
+  }
+  return pipeline;
+}
+
+Pipeline Builder::source() {
+  List model(below(8) == 0 ? below(600) : below(40));
+  for (size_t i = 0; i < model.size(); ++i) model[i] = static_cast<int64_t>(i);
+  const int64_t kind = below(3);
+  if (kind == 0) return {Dataset::range(std::ssize(model)), model};
+  if (kind == 1) return {generate(std::ssize(model)), model};
+  for (int64_t& x : model) x = below(kBound);
+  return {Dataset::from_tensor_slices({ints(model)}), model};
+}
+
+Pipeline Builder::extend(const Dataset& in, const List& list) {
+  const int64_t size = std::ssize(list);
+  const int64_t n = 1 + below(5);
+  const int64_t count = below(size + 3);
+  const Calls calls = below(2) == 0 ? Calls::kParallel : Calls::kInOrder;
+  const auto scaled = [n](int64_t x) { return List{((x * 7) + n) % kBound}; };
+  const auto sifted = [n](int64_t x) { return x % (n + 1) != 0 ? List{x} : List{}; };
+  switch (below(may_draw_ ? 24 : 19)) {
+    case 0:
+      return {in.map([n](const Exprs& x) { return Exprs{(x[0] * 7 + n) % kBound}; }),
+              expand(list, scaled)};
+    case 1:
+      return {
+          in.map([=](const Element& e) { return element_of(scaled(number(e))[0]); }, {kInt}, calls),
+          expand(list, scaled)};
+    case 2:
+      return {in.filter([n](const Exprs& x) { return x[0] % (n + 1) != 0; }), expand(list, sifted)};
+    case 3:
+      return {in.filter([=](const Element& e) { return !sifted(number(e)).empty(); }, calls),
+              expand(list, sifted)};
+    case 4:
+      return {in.take(size - (count / 3) + 1), slice(list, 0, size - (count / 3) + 1)};
+    case 5:
+      return {in.skip(count / 3), slice(list, count / 3, size)};
+    case 6:
+      return {in.shard(n, count % n), slice(list, count % n, size, n)};
+    case 7:
+      return repeat(in, list, count);
+    case 8:
+      return rebatch(in, list, n);
+    case 9:
+      return zip(in, list);
+    case 10: {
+      Pipeline other = build(below(3));
+      other.model.insert(other.model.begin(), list.begin(), list.end());
+      return {in.concatenate(other.dataset), other.model};
     }
-  }
-
-  Pipeline repeat(const Dataset& in, const List& list, int64_t count) {
-    List twice = list;
-    twice.insert(twice.end(), list.begin(), list.end());
-    if (below(2) == 0) return {in.repeat(2), twice};
-    const int64_t length = std::min(std::ssize(list) + count, std::ssize(twice));
-    return {in.repeat().take(length), slice(twice, 0, length)};
-  }
-
-  // Batches, and then keeps either all the rows or the last.
-  Pipeline rebatch(const Dataset& in, const List& list, int64_t size) {
-    const bool drop_remainder = below(2) == 0;
-    const bool keep_all = below(2) == 0;
-    List model;
-    for (int64_t first = 0; first + (drop_remainder ? size : 1) <= std::ssize(list);
-         first += size) {
-      List rows = slice(list, first, size);
-      if (std::ranges::count(rows, kError) > 0) rows = {kError};
-      model.insert(model.end(), keep_all ? rows.begin() : rows.end() - 1, rows.end());
+    case 11:
+      return {in.flat_map(counting_from), expand(list, counted_from)};
+    case 12:
+      return {in.interleave(counting_from, n, 1 + (count % 3)),
+              interleaved(list, n, 1 + (count % 3))};
+    case 13:
+      return {in.shuffle(count + 1, n, false),
+              permuted(list, Dataset::range(size).shuffle(count + 1, n, false))};
+    case 14:
+      if (!DatasetAccess::stage_of(in)->traits().indexable) return {in, list};
+      return {in.global_shuffle(n, false),
+              permuted(list, Dataset::range(size).global_shuffle(n, false))};
+    case 15:
+      return {in.prefetch(n == 1 ? kAutotune : n), list};
+    case 16:
+    case 17:
+      return {in.cache(), list};
+    case 18: {
+      may_fail_ = true;
+      const int64_t faulty = count < size ? list[count] : 0;
+      return {failing_at(in, faulty),
+              expand(list, [=](int64_t x) { return List{x == faulty ? kError : x}; })};
     }
-    const Dataset batches = in.batch(size, drop_remainder);
-    if (keep_all) return {batches.unbatch(), model};
-    return {batches.map([](const Exprs& x) { return Exprs{x[0][-1]}; }), model};
+    default:
+      has_drawn_ = true;
+      return {draw(in, n), list};
   }
+}
 
-  Pipeline zip(const Dataset& in, const List& list) {
-    const Pipeline other =
-        below(2) == 0 ? build(below(3)) : Pipeline{in.skip(1), slice(list, 1, INT64_MAX)};
-    List model;
-    for (size_t i = 0; i < std::min(list.size(), other.model.size()); ++i) {
-      const bool fails = list[i] == kError || other.model[i] == kError;
-      model.push_back(fails ? kError : (list[i] + other.model[i]) % kBound);
-    }
-    const auto sum = [](const Exprs& x) { return Exprs{(x[0] + x[1]) % kBound}; };
-    return {Dataset::zip({in, other.dataset}).map(sum), model};
+Pipeline Builder::repeat(const Dataset& in, const List& list, int64_t count) {
+  List twice = list;
+  twice.insert(twice.end(), list.begin(), list.end());
+  if (below(2) == 0) return {in.repeat(2), twice};
+  const int64_t length = std::min(std::ssize(list) + count, std::ssize(twice));
+  return {in.repeat().take(length), slice(twice, 0, length)};
+}
+
+// Batches, and then keeps either all the rows or the last.
+Pipeline Builder::rebatch(const Dataset& in, const List& list, int64_t size) {
+  const bool drop_remainder = below(2) == 0;
+  const bool keep_all = below(2) == 0;
+  List model;
+  for (int64_t first = 0; first + (drop_remainder ? size : 1) <= std::ssize(list); first += size) {
+    List rows = slice(list, first, size);
+    if (std::ranges::count(rows, kError) > 0) rows = {kError};
+    model.insert(model.end(), keep_all ? rows.begin() : rows.end() - 1, rows.end());
   }
+  const Dataset batches = in.batch(size, drop_remainder);
+  if (keep_all) return {batches.unbatch(), model};
+  return {batches.map([](const Exprs& x) { return Exprs{x[0][-1]}; }), model};
+}
 
-  Dataset draw(const Dataset& in, int64_t n) {
-    const auto moved = [](const Exprs& x) {
-      return Exprs{(x[0] + cast(random_uniform({}, 0, kBound), DType::kInt64)) % kBound};
-    };
-    if (n == 1) return in.shuffle(2 + below(20));
-    if (n == 2) return in.filter([&](const Exprs& x) { return moved(x)[0] % 4 > 0; });
-    if (n == 3) return in.flat_map([&](const Exprs& x) { return counting_from(x).map(moved); });
-    return in.map(moved);
+Pipeline Builder::zip(const Dataset& in, const List& list) {
+  const Pipeline other =
+      below(2) == 0 ? build(below(3)) : Pipeline{in.skip(1), slice(list, 1, INT64_MAX)};
+  List model;
+  for (size_t i = 0; i < std::min(list.size(), other.model.size()); ++i) {
+    const bool fails = list[i] == kError || other.model[i] == kError;
+    model.push_back(fails ? kError : (list[i] + other.model[i]) % kBound);
   }
+  const auto sum = [](const Exprs& x) { return Exprs{(x[0] + x[1]) % kBound}; };
+  return {Dataset::zip({in, other.dataset}).map(sum), model};
+}
 
-  std::mt19937_64 random_;
-  bool may_draw_;
-  bool has_drawn_ = false;
-  bool may_fail_ = false;
-};
+Dataset Builder::draw(const Dataset& in, int64_t n) {
+  const auto moved = [](const Exprs& x) {
+    return Exprs{(x[0] + cast(random_uniform({}, 0, kBound), DType::kInt64)) % kBound};
+  };
+  if (n == 1) return in.shuffle(2 + below(20));
+  if (n == 2) return in.filter([&](const Exprs& x) { return moved(x)[0] % 4 > 0; });
+  if (n == 3) return in.flat_map([&](const Exprs& x) { return counting_from(x).map(moved); });
+  return in.map(moved);
+}
+
+namespace {
 
 void check_pipeline(int64_t seed) {
   std::mt19937_64 random(~seed);

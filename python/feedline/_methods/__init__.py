@@ -1,0 +1,1 @@
+"""Methods of `Dataset`, by family. `_dataset.py` attaches them."""
