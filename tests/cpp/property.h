@@ -40,7 +40,7 @@ class Builder {
   Pipeline source();
   Pipeline extend(const Dataset& in, const List& list);
   Pipeline repeat(const Dataset& in, const List& list, int64_t count);
-  Pipeline rebatch(const Dataset& in, const List& list, int64_t size);
+  Pipeline rebatch(const Dataset& input, const List& given, int64_t size);
   Pipeline zip(const Dataset& in, const List& list);
   Dataset draw(const Dataset& in, int64_t n);
 
@@ -55,6 +55,10 @@ using PipelineStep = Pipeline (*)(Builder& builder, const Dataset& in, const Lis
 
 // Call it to initialise a constant at namespace scope, beside the stage's conformance rows.
 bool register_step(const char* name, PipelineStep step);
+
+// The input for a stage that drops positions. Such a stage keeps an error that has already
+// happened, and the model cannot tell which have, so this removes any that may have.
+Pipeline droppable(const Dataset& in, const List& list);
 
 List slice(const List& list, int64_t first, int64_t count, int64_t step = 1);
 // An error stays one error.

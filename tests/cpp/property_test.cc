@@ -9,6 +9,7 @@
 
 #include "api/access.h"
 #include "manual_run.h"
+#include "plan/node.h"
 
 namespace feedline::test {
 namespace {
@@ -80,6 +81,16 @@ List expand(const List& list, const std::function<List(int64_t)>& function) {
   return all;
 }
 
+Pipeline droppable(const Dataset& in, const List& list) {
+  bool computes = false;
+  for_each_stage(*DatasetAccess::stage_of(in), [&](const Stage& stage) {
+    computes = computes || stage.role() == Stage::Role::kBarrier || stage.freezes_input();
+  });
+  List sound = list;
+  if (!computes || std::erase(sound, kError) == 0) return {in, list};
+  return {in.ignore_errors(), sound};
+}
+
 Pipeline Builder::build(int64_t stages) {
   const auto& steps = registered_steps();
   Pipeline pipeline = source();
@@ -126,10 +137,14 @@ Pipeline Builder::extend(const Dataset& in, const List& list) {
               expand(list, sifted)};
     case 4:
       return {in.take(size - (count / 3) + 1), slice(list, 0, size - (count / 3) + 1)};
-    case 5:
-      return {in.skip(count / 3), slice(list, count / 3, size)};
-    case 6:
-      return {in.shard(n, count % n), slice(list, count % n, size, n)};
+    case 5: {
+      const auto [input, model] = droppable(in, list);
+      return {input.skip(count / 3), slice(model, count / 3, size)};
+    }
+    case 6: {
+      const auto [input, model] = droppable(in, list);
+      return {input.shard(n, count % n), slice(model, count % n, size, n)};
+    }
     case 7:
       return repeat(in, list, count);
     case 8:
@@ -179,9 +194,10 @@ Pipeline Builder::repeat(const Dataset& in, const List& list, int64_t count) {
 }
 
 // Batches, and then keeps either all the rows or the last.
-Pipeline Builder::rebatch(const Dataset& in, const List& list, int64_t size) {
+Pipeline Builder::rebatch(const Dataset& input, const List& given, int64_t size) {
   const bool drop_remainder = below(2) == 0;
   const bool keep_all = below(2) == 0;
+  const auto [in, list] = drop_remainder ? droppable(input, given) : Pipeline{input, given};
   List model;
   for (int64_t first = 0; first + (drop_remainder ? size : 1) <= std::ssize(list); first += size) {
     List rows = slice(list, first, size);
@@ -194,8 +210,10 @@ Pipeline Builder::rebatch(const Dataset& in, const List& list, int64_t size) {
 }
 
 Pipeline Builder::zip(const Dataset& in, const List& list) {
-  const Pipeline other =
-      below(2) == 0 ? build(below(3)) : Pipeline{in.skip(1), slice(list, 1, INT64_MAX)};
+  const Pipeline same = droppable(in, list);
+  const Pipeline other = below(2) == 0
+                             ? build(below(3))
+                             : Pipeline{same.dataset.skip(1), slice(same.model, 1, INT64_MAX)};
   List model;
   for (size_t i = 0; i < std::min(list.size(), other.model.size()); ++i) {
     const bool fails = list[i] == kError || other.model[i] == kError;
