@@ -17,7 +17,7 @@ TORCH ?= 1
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev \
   libjpeg-dev libspng-dev libdeflate-dev libwebp-dev libgif-dev libprotozero-dev libfast-float-dev \
-  libzstd-dev libre2-dev
+  libzstd-dev libre2-dev libicu-dev libfarmhash-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)

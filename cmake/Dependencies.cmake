@@ -40,6 +40,8 @@ feedline_require(giflib libgif-dev gif_lib.h gif)
 feedline_require(protozero libprotozero-dev protozero/pbf_reader.hpp)
 feedline_require(zstd libzstd-dev zstd.h zstd)
 feedline_require(RE2 libre2-dev re2/re2.h re2)
+feedline_require(ICU libicu-dev unicode/casemap.h icuuc)
+feedline_require(FarmHash libfarmhash-dev farmhash.h farmhash)
 feedline_require(fast_float libfast-float-dev fast_float/fast_float.h)
 
 if(missing_names)

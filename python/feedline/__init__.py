@@ -9,10 +9,12 @@ from feedline import (
     feed,
     image,
     io,
+    lookup,
     math,
     nest,
     random,
     sparse,
+    strings,
     train,
 )
 from feedline._dtypes import (
@@ -176,6 +178,7 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "lookup",
     "math",
     "maximum",
     "minimum",
@@ -213,6 +216,7 @@ __all__ = [
     "squeeze",
     "stack",
     "string",
+    "strings",
     "subtract",
     "tile",
     "train",

@@ -5,7 +5,7 @@ spec, which knows how to put them together again.
 """
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -36,6 +36,13 @@ class Composite(abc.ABC):
     @abc.abstractmethod
     def _numpy(self) -> Any:
         """What `as_numpy_iterator` yields for it."""
+
+
+def map_values(function: Callable[[Any], "Tensor"], value: Any) -> Any:
+    """Applies an op that works value by value to a tensor, or to the values of a composite."""
+    if hasattr(type(value), "with_values"):
+        return value.with_values(function(value.values))
+    return function(value)
 
 
 class CompositeSpec(abc.ABC):

@@ -1,17 +1,25 @@
 #include "expr/graph_wire.h"
 
+#include <algorithm>
+
 #include "base/dtypes.h"
 #include "expr/op.h"
+#include "kernels/lookup_table.h"
 
 namespace feedline {
 namespace {
 
 constexpr int kMaxStoredNesting = 64;
 
+// What comes next in a graph's list of constants.
+enum class StoredConstant : uint8_t { kEnd = 0, kTensor = 1, kTable = 2, kEarlierTable = 3 };
+
 // Values are numbered as they are defined: inputs, then constants, then each node's outputs.
 class GraphWriter {
  public:
-  GraphWriter(Writer& out, UserCodeTable& table) : out_(out), table_(table) {}
+  // Without `whole_tables`, the digest in a lookup table's handle stands for its contents.
+  GraphWriter(Writer& out, UserCodeTable& table, bool whole_tables = true)
+      : out_(out), table_(table), whole_tables_(whole_tables) {}
 
   void write(const Graph& graph) {
     std::vector<uint64_t> numbers(graph.values.size());
@@ -24,11 +32,10 @@ class GraphWriter {
     for (const ValueId id : graph.inputs) numbers[id] = next++;
     for (size_t id = 0; id < graph.values.size(); ++id) {
       if (!graph.values[id].constant) continue;
-      out_.flag(true);
-      out_.tensor(graph.values[id].constant);
+      write_constant(graph.values[id].constant);
       numbers[id] = next++;
     }
-    out_.flag(false);
+    write(StoredConstant::kEnd);
     out_.count(graph.nodes.size());
     for (const GraphNode& node : graph.nodes) {
       out_.string(node.op->name);
@@ -60,8 +67,29 @@ class GraphWriter {
   void operator()(const CallbackPtr& value) { write_user_code(out_, table_, value); }
 
  private:
+  void write(StoredConstant kind) { out_.count(static_cast<uint64_t>(kind)); }
+
+  void write_constant(const Tensor& constant) {
+    const LookupTable* lookup = whole_tables_ ? LookupTable::of(constant) : nullptr;
+    if (!lookup) {
+      write(StoredConstant::kTensor);
+      out_.tensor(constant);
+    } else if (const auto earlier = std::ranges::find(lookups_, lookup);
+               earlier != lookups_.end()) {
+      write(StoredConstant::kEarlierTable);
+      out_.count(earlier - lookups_.begin());
+    } else {
+      write(StoredConstant::kTable);
+      out_.tensor(lookup->keys());
+      out_.tensor(lookup->values());
+      lookups_.push_back(lookup);
+    }
+  }
+
   Writer& out_;
   UserCodeTable& table_;
+  bool whole_tables_;
+  std::vector<const LookupTable*> lookups_;
 };
 
 class GraphReader {
@@ -74,7 +102,7 @@ class GraphReader {
     for (const TensorSpec& spec : in_.spec()) {
       graph->inputs.push_back(graph->add_value({.spec = spec}));
     }
-    while (in_.flag()) graph->add_value(ValueInfo::of(in_.tensor()));
+    while (const Tensor constant = read_constant()) graph->add_value(ValueInfo::of(constant));
     graph->nodes.resize(in_.length());
     for (GraphNode& node : graph->nodes) {
       node.op = &find_op(in_.string());
@@ -100,6 +128,17 @@ class GraphReader {
   }
 
  private:
+  // One that holds nothing at the end of the list.
+  Tensor read_constant() {
+    constexpr auto kLast = static_cast<int64_t>(StoredConstant::kEarlierTable);
+    const auto kind = static_cast<StoredConstant>(in_.index(kLast + 1));
+    if (kind == StoredConstant::kEnd) return {};
+    if (kind == StoredConstant::kTensor) return in_.tensor();
+    if (kind == StoredConstant::kEarlierTable) return lookups_[in_.index(std::ssize(lookups_))];
+    const Tensor keys = in_.tensor();
+    return lookups_.emplace_back(LookupTable::make(keys, in_.tensor()));
+  }
+
   std::vector<ValueId> read_ids(const Graph& graph) {
     std::vector<ValueId> ids(in_.length());
     for (ValueId& id : ids) id = static_cast<ValueId>(in_.index(std::ssize(graph.values)));
@@ -130,6 +169,7 @@ class GraphReader {
 
   Reader& in_;
   const UserCodeTable& table_;
+  std::vector<Tensor> lookups_;
   int depth_ = 0;
 };
 
@@ -163,7 +203,7 @@ GraphPtr read_graph(Reader& in, const UserCodeTable& table) {
 uint64_t fingerprint(const Graph& graph) {
   Writer out;
   UserCodeTable table;
-  GraphWriter(out, table).write(graph);
+  GraphWriter(out, table, /*whole_tables=*/false).write(graph);
   for (const UserCodePtr& code : table) out.string(code->describe());
   return hash_bytes(out.take());
 }

@@ -96,6 +96,7 @@ std::optional<T> parse_number(std::string_view text) {
 
 template std::optional<int32_t> parse_number(std::string_view);
 template std::optional<int64_t> parse_number(std::string_view);
+template std::optional<uint32_t> parse_number(std::string_view);
 template std::optional<uint64_t> parse_number(std::string_view);
 template std::optional<float> parse_number(std::string_view);
 template std::optional<double> parse_number(std::string_view);
