@@ -4,7 +4,7 @@ import abc
 import os
 from typing import Any
 
-from feedline import _convert, _core, _dtypes
+from feedline import _convert, _core
 from feedline._composite import map_values
 from feedline._dtypes import DType, as_dtype
 from feedline._ops import apply
