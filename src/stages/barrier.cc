@@ -31,47 +31,66 @@ void BarrierCursor::restore_state(RecipeReader& in) {
   ahead_->restore(in);
 }
 
+ComputedInput::ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan)
+    : runtime_(node.runtime()),
+      ahead_(runtime_.read_ahead(node, std::move(input), std::move(plan))) {}
+
+ComputedInput::ComputedInput(Node& node, const Context& context, size_t index)
+    : ComputedInput(node, node.input(index).open(context),
+                    {.spec = &node.stage().input(index).spec(),
+                     .traits = node.stage().input(index).traits()}) {}
+
+Flow ComputedInput::fetch(size_t demand) {
+  if (chunk_) return Flow::kMore;
+  const Flow flow = ahead_->take(demand, chunk_);
+  next_ = 0;
+  if (chunk_) bytes_each_ = chunk_->buffered_bytes / chunk_->computed;
+  return flow;
+}
+
+void ComputedInput::pop() {
+  runtime_.count_loaded(bytes_each_);
+  if (++next_ == chunk_->computed) chunk_.reset();
+}
+
+Recipe ComputedInput::pop_held() {
+  Recipe next = std::move(recipe());
+  if (!is_held(next)) next = hold(std::move(outcome()), next);
+  pop();
+  return next;
+}
+
+void ComputedInput::save(RecipeWriter& out) const {
+  ahead_->save(out, chunk_ ? std::span(chunk_->recipes).subspan(next_) : std::span<Recipe>());
+}
+
 namespace {
 
-// Unlike a BarrierCursor it saves what it has not passed on as input, so that a restored one
-// computes that again before anyone looks at it.
 class ForcedCursor final : public Cursor {
  public:
-  ForcedCursor(Node& node, const Context& context, size_t index) : node_(node) {
-    const Stage& input = node.stage().input(index);
-    ahead_ = node.runtime().read_ahead(node, node.input(index).open(context),
-                                       {.spec = &input.spec(), .traits = input.traits()});
-  }
+  ForcedCursor(Node& node, const Context& context, size_t index) : input_(node, context, index) {}
 
  private:
   Flow advance(Recipes& out, size_t limit) override {
-    if (!chunk_) {
-      const Flow flow = ahead_->take(limit, chunk_);
-      if (!chunk_) return flow;
-      next_ = 0;
-    }
-    for (; limit > 0 && next_ < chunk_->computed; --limit, ++next_) {
-      Recipe recipe = std::move(chunk_->recipes[next_]);
-      Outcome& outcome = chunk_->outcomes[next_];
-      node_.runtime().count_loaded(chunk_->buffered_bytes / chunk_->computed);
-      out.push_back(is_held(recipe) ? std::move(recipe) : hold(std::move(outcome), recipe));
-    }
-    if (next_ == chunk_->computed) chunk_.reset();
-    return Flow::kMore;
+    const Flow flow = input_.fetch(limit);
+    for (; limit > 0 && input_.has_next(); --limit) out.push_back(input_.pop_held());
+    return flow;
   }
 
-  void save_state(RecipeWriter& out) const override {
-    ahead_->save(out, chunk_ ? std::span(chunk_->recipes).subspan(next_) : std::span<Recipe>());
-  }
-  void restore_state(RecipeReader& in) override { ahead_->restore(in); }
+  void save_state(RecipeWriter& out) const override { input_.save(out); }
+  void restore_state(RecipeReader& in) override { input_.restore(in); }
 
-  Node& node_;
-  std::unique_ptr<ReadAhead> ahead_;
-  ChunkPtr chunk_;
-  size_t next_ = 0;
+  ComputedInput input_;
 };
 
 }  // namespace
+
+void make_groups(Traits& traits, int64_t size) {
+  traits.settle();
+  traits.owes_work = true;
+  traits.prefetch = divide_rounding_up(traits.prefetch, size);
+  if (traits.lookahead != Traits::kUnlimited) traits.lookahead = 0;
+}
 
 CursorPtr open_forced(Node& node, const Context& context, size_t index) {
   return std::make_unique<ForcedCursor>(node, context, index);

@@ -27,6 +27,40 @@ class BarrierCursor : public Cursor {
   size_t bytes_each_ = 0;
 };
 
+// A barrier's input, computed ahead and used one element at a time. It saves the elements that are
+// not used yet as input, so that a restored one computes them again before anyone looks at them.
+class ComputedInput {
+ public:
+  ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan);
+  // Over one of the node's inputs, as it is.
+  ComputedInput(Node& node, const Context& context, size_t index = 0);
+
+  bool has_next() const { return chunk_ != nullptr; }
+  // Tries to make has_next() true, and then returns kMore. `demand` is as a cursor's limit.
+  Flow fetch(size_t demand);
+
+  // Of the next element. A caller that takes from either must pop() it.
+  Recipe& recipe() { return chunk_->recipes[next_]; }
+  Outcome& outcome() { return chunk_->outcomes[next_]; }
+  void pop();
+  // pop(), which gives the element as a Held recipe that is ready.
+  Recipe pop_held();
+
+  void save(RecipeWriter& out) const;
+  void restore(RecipeReader& in) { ahead_->restore(in); }
+
+ private:
+  Runtime& runtime_;
+  std::unique_ptr<ReadAhead> ahead_;
+  ChunkPtr chunk_;
+  size_t next_ = 0;
+  size_t bytes_each_ = 0;
+};
+
+// For a barrier that joins about `size` elements into one, which is copied together when it is
+// computed. Its own read-ahead uses up whatever user code above it may run ahead.
+void make_groups(Traits& traits, int64_t size);
+
 // A cursor over one of the node's inputs whose recipes are all Held, and ready.
 CursorPtr open_forced(Node& node, const Context& context, size_t index = 0);
 

@@ -50,7 +50,7 @@ class BatchForm final : public BatchingForm {
   using BatchingForm::BatchingForm;
 
   std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
-    return std::make_unique<BatchEvaluator>(*this, workspace);
+    return stacking_evaluator(*this, workspace);
   }
 };
 
@@ -69,6 +69,10 @@ const bool kBatchStageRegistered = register_stage("batch", [](PlanReader& in) {
 });
 
 }  // namespace
+
+std::unique_ptr<Evaluator> stacking_evaluator(const NodeForm& form, Workspace& workspace) {
+  return std::make_unique<BatchEvaluator>(form, workspace);
+}
 
 StagePtr batch(StagePtr input, const Count& batch_size, bool drop_remainder) {
   return make_stage<BatchStage>("batch", std::move(input), batch_size, drop_remainder);

@@ -9,7 +9,7 @@
 #include "stages/count.h"
 #include "stages/node_form.h"
 
-// What batch and padded_batch share: all but how rows become tensors.
+// What the stages that make batches share: all but how rows become tensors.
 namespace feedline::stages {
 
 // Its recipes are the Parts that are its rows.
@@ -79,6 +79,9 @@ class BatchingEvaluator : public Evaluator {
   Nanos row_time_{0};  // Zero until it is measured.
   int64_t bytes_ = 0;
 };
+
+// Stacks rows of one shape, which are elements of the input of the form's node.
+std::unique_ptr<Evaluator> stacking_evaluator(const NodeForm& form, Workspace& workspace);
 
 class BatchingStage : public Stage {
  public:

@@ -1,0 +1,65 @@
+#include "stages/probe.h"
+
+#include "plan/held.h"
+#include "stages/barrier.h"
+#include "stages/stages.h"
+
+namespace feedline::stages {
+
+// An element that took work to compute is kept. One that is only a look-up stays a recipe.
+Probe::Probe(GraphPtr function, const Stage& input, bool ordered)
+    : function_(std::move(function)),
+      ordered_(ordered && function_->has_op_with(Op::kUserCode)),
+      mapping_(ordered_ || !input.traits().owes_work
+                   ? function_
+                   : with_inputs_as_outputs(*function_, function_->inputs.size()),
+               0),
+      spec_(mapping_.function()->spec_of(mapping_.function()->outputs)) {
+  require_takes(*function_, input.spec());
+}
+
+void Probe::settle(Traits& traits) const {
+  traits.settle();
+  traits.has_user_code = traits.has_user_code || mapping_.calls_user_code();
+  traits.has_ordered_code = traits.has_ordered_code || ordered_;
+  if (ordered_) traits.lookahead = traits.prefetch = 0;
+}
+
+std::string Probe::notes(Rewriting rewriting) const {
+  return mapping_.calls_user_code() ? "" : "native: " + list_ops({&function_, 1}, rewriting);
+}
+
+CursorPtr Probe::open_input(Node& node, const Context& context) const {
+  return ordered_ ? open_forced(node, context) : node.input().open(context);
+}
+
+ReadAhead::Plan Probe::plan(Mapper& mapper, const Context& context) const {
+  ReadAhead::Plan plan{.spec = &spec_,
+                       .traits = mapper.node().stage().input().traits(),
+                       .ordered = ordered_,
+                       .probe = mapper.probe(context)};
+  plan.traits.owes_work = true;
+  plan.traits.owes_user_code = plan.traits.owes_user_code || mapping_.calls_user_code();
+  plan.traits.owes_io = plan.traits.owes_io || function_->has_op_with(Op::kIo);
+  return plan;
+}
+
+Recipe Probe::element_of(Recipe& recipe, Outcome& outcome) {
+  outcome.values.pop_back();
+  return outcome.values.empty() ? std::move(recipe) : hold(std::move(outcome), recipe);
+}
+
+GraphPtr with_inputs_as_outputs(const Graph& function, size_t count) {
+  auto graph = std::make_shared<Graph>(function);
+  const auto inputs = std::span(function.inputs).first(count);
+  graph->outputs.insert(graph->outputs.begin(), inputs.begin(), inputs.end());
+  return graph;
+}
+
+StagePtr first_components(StagePtr input, size_t count) {
+  const auto trace = Trace::begin("drop_captures", input->spec());
+  const std::vector<Value> components = trace->arguments();
+  return map(std::move(input), trace->finish(std::span(components).first(count)), std::nullopt);
+}
+
+}  // namespace feedline::stages

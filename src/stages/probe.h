@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "plan/runtime.h"
+#include "stages/mapping.h"
+
+namespace feedline::stages {
+
+// A function whose one result, the verdict, tells a barrier what to do with an element. It is
+// computed in one go with the element. Thread-safe.
+class Probe {
+ public:
+  // With `ordered`, a function that calls user code is called in order on one thread.
+  Probe(GraphPtr function, const Stage& input, bool ordered);
+
+  const Graph& function() const { return *function_; }
+  bool is_ordered() const { return ordered_; }
+  // For the node's Mapper.
+  const Mapping& mapping() const { return mapping_; }
+
+  // Turns the traits of the input into those of a stage that passes on what it has probed.
+  void settle(Traits& traits) const;
+  // As Stage::notes().
+  std::string notes(Rewriting rewriting) const;
+
+  // What to read ahead, and how. The verdict is the last value of each outcome.
+  CursorPtr open_input(Node& node, const Context& context) const;
+  ReadAhead::Plan plan(Mapper& mapper, const Context& context) const;
+
+  // What to pass on for an element, given an outcome that is no error. It uses up both.
+  static Recipe element_of(Recipe& recipe, Outcome& outcome);
+
+ private:
+  GraphPtr function_;
+  bool ordered_;
+  Mapping mapping_;
+  ElementSpec spec_;
+};
+
+// A function that gives the first `count` inputs of `function`, and then its outputs.
+GraphPtr with_inputs_as_outputs(const Graph& function, size_t count);
+
+// `input`, with only the first `count` components of each element.
+StagePtr first_components(StagePtr input, size_t count);
+
+}  // namespace feedline::stages
