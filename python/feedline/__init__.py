@@ -15,6 +15,7 @@ from feedline import (
     random,
     sparse,
     strings,
+    text,
     train,
 )
 from feedline._dtypes import (
@@ -218,6 +219,7 @@ __all__ = [
     "string",
     "strings",
     "subtract",
+    "text",
     "tile",
     "train",
     "transpose",

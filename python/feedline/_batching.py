@@ -98,7 +98,7 @@ def _padding_value(value: Any, dtype: int) -> _core.Value | None:
 
 
 def padding(
-    plan: _core.Plan, model: Any, shapes: Any, values: Any
+    plan: _core.Plan, model: Any, shapes: Any, values: Any, stage: str = "padded_batch"
 ) -> tuple[list[list[int] | None], list[_core.Value | None]]:
     """The arguments of padded_batch, for each component."""
     try:
@@ -110,4 +110,4 @@ def padding(
         given = _per_component(model, values, "padding_values")
         return dims, [_padding_value(x, spec[0]) for x, spec in zip(given, plan.spec, strict=True)]
     except OpError as error:
-        raise type(error)(f"padded_batch: {error}") from None
+        raise type(error)(f"{stage}: {error}") from None

@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -103,6 +104,16 @@ class RecordFormat:
         self, shards: Plan, cycle_length: int, block_length: int, length: int | None, /
     ) -> Plan: ...
 
+class BucketPad(enum.Enum):
+    to_longest = 0
+    to_boundary = 1
+    none = 2
+
+class PackSplit(enum.Enum):
+    never = 0
+    long = 1
+    always = 2
+
 class TFRecordWriter:
     def __init__(self, path: bytes, compression: int, /) -> None: ...
     def write(self, record: bytes, /) -> None: ...
@@ -141,6 +152,36 @@ def apply(name: str, inputs: Sequence[Value], /, **attributes: Any) -> list[Valu
 def call(
     function: object, description: str, signature: Signature, inputs: Sequence[Value], /
 ) -> list[Value]: ...
+def bucket_by_sequence_length(
+    plan: Plan,
+    length: Function,
+    boundaries: Sequence[float],
+    batch_sizes: Sequence[int],
+    pad: BucketPad,
+    padded_shapes: Sequence[list[int] | None],
+    padding_values: Sequence[Value | None],
+    drop_remainder: bool,
+    /,
+) -> Plan: ...
+def rebatch(plan: Plan, batch_sizes: Sequence[Count], drop_remainder: bool, /) -> Plan: ...
+def pack(
+    plan: Plan,
+    lengths: Sequence[int],
+    split: PackSplit,
+    open_rows: int,
+    padding_values: Sequence[Value | None],
+    places: Sequence[int],
+    /,
+) -> Plan: ...
+def tokenize(
+    plan: Plan,
+    encoder: object,
+    description: str,
+    signature: Signature,
+    texts: Sequence[int],
+    sources: Sequence[int],
+    /,
+) -> Plan: ...
 def cond(predicate: Value, if_true: Function, if_false: Function, /) -> list[Value]: ...
 def cond_choice(predicate: Value, /) -> bool: ...
 def split_message(message: bytes, /) -> list[tuple[int, bytes]]: ...

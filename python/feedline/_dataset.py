@@ -6,6 +6,7 @@ from typing import Any
 from feedline import _batching, _convert, _core, _dtypes, _elements, _spec
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator
+from feedline._methods import sequences as _sequences
 from feedline._missing import refuse_arguments, refuse_name
 from feedline._options import Options
 from feedline._structure import ELEMENTS, lists_to_tuples
@@ -314,6 +315,10 @@ class Dataset(metaclass=_DatasetType):
         size = _count(batch_size, "padded_batch: batch_size")
         shapes, values = _batching.padding(self._plan, self._model, padded_shapes, padding_values)
         return self._then(self._plan.padded_batch(size, shapes, values, bool(drop_remainder)))
+
+    bucket_by_sequence_length = _sequences.bucket_by_sequence_length
+    rebatch = _sequences.rebatch
+    pack = _sequences.pack
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
         """Drops each element that fails, and counts it in the iterator's `stats()` as a fault."""

@@ -2,6 +2,7 @@
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
 #include "stages/node_form.h"
+#include "stages/pieces.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -33,22 +34,6 @@ class RowForm final : public NodeForm {
     return text("row {}{}{}", recipe.position, whole.empty() ? "" : " of ", whole);
   }
 };
-
-// The one leading dimension, where it is known.
-int64_t count_rows(const ElementSpec& spec) {
-  if (spec.empty()) invalid("it needs at least one component");
-  int64_t rows = Shape::kUnknown;
-  for (size_t i = 0; i < spec.size(); ++i) {
-    const Shape& shape = spec[i].shape;
-    if (shape.rank() == 0) invalid("component {} is a scalar, which has no rows", i);
-    if (!shape.has_rank() || shape[0] == Shape::kUnknown) continue;
-    if (rows != Shape::kUnknown && rows != shape[0]) {
-      invalid("every component must have as many rows, got {}", describe(spec));
-    }
-    rows = shape[0];
-  }
-  return rows;
-}
 
 class UnbatchCursor final : public Cursor {
  public:

@@ -3,6 +3,7 @@
 from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 from feedline._dataset import Dataset as _Dataset
 from feedline._make_csv import make_csv_dataset
+from feedline._methods.sequences import bucketing as bucket_by_sequence_length
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
 from feedline._tensor import Tensor as _Tensor
@@ -17,6 +18,7 @@ __all__ = [
     "AutoShardPolicy",
     "Counter",
     "CsvDataset",
+    "bucket_by_sequence_length",
     "cardinality",
     "make_csv_dataset",
 ]

@@ -31,6 +31,7 @@ ADDED = {
     "data.Dataset.global_shuffle",
     "data.Dataset.indexed",
     "data.Dataset.iterator",
+    "data.Dataset.pack",
     "get_limits",
     "set_limits",
     "image.affine",
