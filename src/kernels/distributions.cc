@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/circular.h"
 #include "kernels/loop.h"
 
 namespace feedline {
@@ -53,18 +54,6 @@ void integers(const RandomStream& stream, uint64_t low, uint64_t range, std::spa
   for_each_block<uint64_t>(stream, out, [&](const uint64_t* bits, T* values, size_t count) {
     for (size_t i = 0; i < count; ++i) values[i] = static_cast<T>(low + below(range, bits[i]));
   });
-}
-
-// The Taylor series of cos(x) with kFirst = 1, and of sin(x)/x with kFirst = 2, for x^2 = `square`.
-template <int kFirst, class T>
-T circular_series(T square) {
-  constexpr int kTerms = sizeof(T) == 4 ? 4 : 8;  // Enough up to pi/4.
-  T sum = 1;
-#pragma GCC unroll 8
-  for (int n = kFirst + (2 * (kTerms - 1)); n > 0; n -= 2) {
-    sum = 1 - (square * sum * (T{1} / static_cast<T>(n * (n + 1))));
-  }
-  return sum;
 }
 
 // The Box-Muller transform. The angle is drawn in one octant, and three spare bits reflect it.

@@ -42,6 +42,14 @@ struct Sum {
   }
 };
 
+template <class T>
+struct Product : Sum<T, false> {
+  using Total = typename Sum<T, false>::Total;
+  static constexpr Total kStart = 1;
+
+  static HWY_INLINE Total combine(Total a, Total b) { return a * b; }
+};
+
 template <class T, bool kGreatest>
 struct Extreme {
   using Total = T;
@@ -124,6 +132,7 @@ ReduceLoop reduction_for(Reduction reduction) {
   if constexpr (Number<T>) {
     if (reduction == Reduction::kSum) return reduce<Sum<T, false>, T>;
     if (reduction == Reduction::kMean) return reduce<Sum<T, true>, T>;
+    if (reduction == Reduction::kProduct) return reduce<Product<T>, T>;
   }
   if constexpr (std::is_arithmetic_v<T>) {
     if (reduction == Reduction::kMin) return reduce<Extreme<T, false>, T>;

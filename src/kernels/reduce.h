@@ -6,7 +6,7 @@
 
 namespace feedline {
 
-enum class Reduction : uint8_t { kSum, kMean, kMin, kMax, kArgMin, kArgMax };
+enum class Reduction : uint8_t { kSum, kMean, kProduct, kMin, kMax, kArgMin, kArgMax };
 
 // An array seen as [outer, reduced, inner].
 struct ReducedExtent {
@@ -16,7 +16,7 @@ struct ReducedExtent {
 };
 
 // Writes [outer, inner] values of the input's dtype, or of int64 for kArgMin and kArgMax.
-// Floats are summed in double and in a fixed order. Ties go to the first, and a NaN wins.
+// Floats are combined in double and in a fixed order. Ties go to the first, and a NaN wins.
 using ReduceLoop = void (*)(const void* in, const ReducedExtent& extent, void* out);
 
 // Null where it is not defined, as for the 16-bit floats. On bool, kMin is "all" and kMax is "any".

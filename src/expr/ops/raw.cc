@@ -100,7 +100,39 @@ void serialize_tensor(const Call& call) {
   *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(message);
 }
 
+// A wider value becomes a last axis of narrower ones, and the other way round.
+Shape bitcast_shape(const Shape& in, DType from, DType to) {
+  if (!in.has_rank() || size_of(from) == size_of(to)) return in;
+  if (size_of(from) > size_of(to)) {
+    return in.with_inserted(in.rank(), static_cast<int64_t>(size_of(from) / size_of(to)));
+  }
+  const auto parts = static_cast<int64_t>(size_of(to) / size_of(from));
+  if (in.rank() == 0 || !Shape{in[in.rank() - 1]}.is_compatible_with({parts})) {
+    invalid("from {} to {} the last axis must have {} values, got shape {}", from, to, parts, in);
+  }
+  return in.without(in.rank() - 1);
+}
+
+std::vector<ValueInfo> infer_bitcast(const OpUse& use) {
+  const DType from = use.dtype(0);
+  const auto to = use.attrs.get<DType>("dtype");
+  // Most bytes are no bool.
+  if (from == DType::kString || !is_numeric(to)) {
+    fail(Code::kWrongType, "cannot take the bits of {} for {}", from, to);
+  }
+  return one_output(to, bitcast_shape(use.shape(0), from, to));
+}
+
+Kernel prepare_bitcast(const OpUse& use) {
+  return [to = use.attrs.get<DType>("dtype")](const Call& call) {
+    const Tensor& in = call.input(0);
+    Tensor& out = call.output().allocate(to, bitcast_shape(in.shape(), in.dtype(), to));
+    std::copy_n(in.data(), in.byte_size(), out.mutable_data());
+  };
+}
+
 const bool kRawOpsRegistered = register_ops({
+    {.name = "bitcast", .infer = infer_bitcast, .prepare = prepare_bitcast},
     {.name = "decode_raw",
      .max_inputs = 2,
      .infer = infer_decode_raw,

@@ -133,6 +133,7 @@ Op reducing(std::string_view name, Reduction reduction, bool logical = false) {
 const bool kReduceOpsRegistered = register_ops({
     reducing("reduce_sum", Reduction::kSum),
     reducing("reduce_mean", Reduction::kMean),
+    reducing("reduce_prod", Reduction::kProduct),
     reducing("reduce_min", Reduction::kMin),
     reducing("reduce_max", Reduction::kMax),
     reducing("reduce_all", Reduction::kMin, /*logical=*/true),
