@@ -7,14 +7,18 @@
 #include "expr/ops/arguments.h"
 #include "expr/ops/streams.h"
 #include "kernels/distributions.h"
+#include "kernels/samplers.h"
 
 namespace feedline {
 namespace {
 
+using FillStandard = void (*)(const RandomStream&, Tensor&);
+
 // Draws standard values, and then maps them to [minval, maxval) or to a mean and a deviation.
+// They are uniform unless there is a `normal` to draw them.
 class FloatDraws {
  public:
-  FloatDraws(const OpUse& use, bool normal) : streams_(use.attrs), normal_(normal) {
+  FloatDraws(const OpUse& use, FillStandard normal) : streams_(use.attrs), normal_(normal) {
     const DType dtype = use.dtype(1);
     standard_dtype_ = arithmetic_dtype(dtype);
     Chain::Term standard = chain_.operand(standard_dtype_);
@@ -31,7 +35,7 @@ class FloatDraws {
   void operator()(const Call& call) {
     Tensor& draws = standard_.allocate(standard_dtype_, IntList(call.input(0), "shape").to_shape());
     if (normal_) {
-      fill_normal(streams_(call), draws);
+      normal_(streams_(call), draws);
     } else {
       fill_uniform(streams_(call), precision_, draws);
     }
@@ -41,7 +45,7 @@ class FloatDraws {
 
  private:
   Streams streams_;
-  bool normal_;
+  FillStandard normal_;
   DType standard_dtype_;
   int precision_;
   Chain chain_;
@@ -61,7 +65,7 @@ Kernel integer_draws(const OpUse& use) {
   };
 }
 
-Op drawing(std::string_view name, bool normal) {
+Op drawing(std::string_view name, FillStandard normal = nullptr) {
   const auto infer = [=](const OpUse& use) {
     const DType dtype = common_dtype(use, 1);
     if (!is_floating(dtype) && (normal || (dtype != DType::kInt32 && dtype != DType::kInt64))) {
@@ -79,11 +83,16 @@ Op drawing(std::string_view name, bool normal) {
   return {name, 3, 3, Op::kRandom, infer, prepare};
 }
 
-const bool kRandomOpsRegistered = register_ops({
-    drawing("random_uniform", /*normal=*/false),
-    stateless("stateless_random_uniform", drawing("random_uniform", /*normal=*/false)),
-    drawing("random_normal", /*normal=*/true),
-});
+std::vector<Op> drawing_ops() {
+  const Op uniform = drawing("random_uniform");
+  const Op normal = drawing("random_normal", fill_normal);
+  const Op truncated = drawing("random_truncated_normal", fill_truncated_normal);
+  return {uniform,   stateless("stateless_random_uniform", uniform),
+          normal,    stateless("stateless_random_normal", normal),
+          truncated, stateless("stateless_random_truncated_normal", truncated)};
+}
+
+const bool kRandomOpsRegistered = register_ops(drawing_ops());
 
 }  // namespace
 }  // namespace feedline
