@@ -72,9 +72,9 @@ std::vector<Value> apply_op(std::string_view name, std::span<const Value> inputs
   }
   std::vector<ValueInfo> outputs = infer_outputs(op, use);
   Trace* trace = Trace::current();
-  if (!symbolic && !(trace && op.has(Op::kRandom | Op::kUserCode | Op::kIo))) {
-    return run_now(op, use, outputs.size());
-  }
+  // An op with no outputs is an assert, which must not fail in a branch that is never taken.
+  const bool waits = op.has(Op::kRandom | Op::kUserCode | Op::kIo) || outputs.empty();
+  if (!symbolic && !(trace && waits)) return run_now(op, use, outputs.size());
   if (outputs.size() == 1 && !op.has(Op::kEffect)) {
     settle(outputs[0]);
     if (outputs[0].constant) return {Value(outputs[0].constant)};
