@@ -163,6 +163,8 @@ class Tensor:
     __rmod__ = _operator("floormod", reflected=True)
     __pow__ = _operator("pow")
     __rpow__ = _operator("pow", reflected=True)
+    __matmul__ = _operator("matmul")
+    __rmatmul__ = _operator("matmul", reflected=True)
     __and__ = __rand__ = _operator("logical_and")
     __or__ = __ror__ = _operator("logical_or")
     __lt__ = _operator("less")

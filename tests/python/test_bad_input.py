@@ -121,7 +121,7 @@ def test_a_traced_tensor_cannot_outlive_its_function():
     [
         (lambda: tf.keras, r"own import.*feed.*distribute"),
         (lambda: tf.GradientTape, r"own import.*feed.*distribute"),
-        (lambda: tf.linalg, "'linalg'.*does not offer"),
+        (lambda: tf.signal, "'signal'.*does not offer"),
         (lambda: tf.math.betainc, "'betainc'.*does not offer"),
         (lambda: TEN.sparse_batch, "'sparse_batch'.*does not offer"),
         (lambda: Dataset.sparse_batch, "'sparse_batch'.*does not offer"),

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from feedline import _dtypes
-from feedline._image.arguments import Seed, floats
 from feedline._ops import apply, array, math
-from feedline._ops.create import cast, convert_to_tensor
+from feedline._ops.create import cast, convert_to_tensor, floats
+from feedline._ops.seed import Seed
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
 

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 from feedline import _convert, _dtypes
-from feedline._image.arguments import Seed, floats, outputs, ranked, shape_of
+from feedline._image.arguments import ranked, shape_of
 from feedline._image.geometry import ResizeMethod, resize
 from feedline._ops import apply
-from feedline._ops.create import convert_to_tensor
+from feedline._ops.create import convert_to_tensor, floats
+from feedline._ops.seed import Seed
 from feedline._tensor import Tensor
 
 
@@ -24,14 +25,14 @@ def crop_to_bounding_box(
     tensor = ranked(image)
     offset, size = [offset_height, offset_width], [target_height, target_width]
     return apply.op(
-        "slice", tensor, *outputs("crop_to_bounding_box", shape_of(tensor), offset, size)
+        "slice", tensor, *apply.outputs("crop_to_bounding_box", shape_of(tensor), offset, size)
     )
 
 
 def central_crop(image: Any, central_fraction: Any) -> Tensor:
     """Keeps that fraction of the height and of the width."""
     tensor, fraction = ranked(image), floats(central_fraction, _dtypes.float64)
-    return apply.op("slice", tensor, *outputs("central_crop", shape_of(tensor), fraction))
+    return apply.op("slice", tensor, *apply.outputs("central_crop", shape_of(tensor), fraction))
 
 
 def _random_crop(value: Any, size: Any, seed: Seed) -> Tensor:

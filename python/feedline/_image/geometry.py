@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from feedline._image.arguments import Seed, floats, outputs, ranked, shape_of
+from feedline._image.arguments import ranked, shape_of
 from feedline._ops import apply
-from feedline._ops.create import convert_to_tensor, zeros
+from feedline._ops.create import convert_to_tensor, floats, zeros
+from feedline._ops.seed import Seed
 from feedline._tensor import Tensor
 
 
@@ -67,14 +68,14 @@ def pad_to_bounding_box(
 ) -> Tensor:
     """Puts the image at an offset among zeros."""
     size, offset = [target_height, target_width], [offset_height, offset_width]
-    return outputs("pad_image", ranked(image), size, offset)[0]
+    return apply.outputs("pad_image", ranked(image), size, offset)[0]
 
 
 def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
     """Keeps the middle of a side that is too long, and puts zeros around one that is too short."""
     tensor, size = ranked(image), [target_height, target_width]
-    cropped = apply.op("slice", tensor, *outputs("crop_to_size", shape_of(tensor), size))
-    return outputs("pad_image", cropped, size)[0]
+    cropped = apply.op("slice", tensor, *apply.outputs("crop_to_size", shape_of(tensor), size))
+    return apply.outputs("pad_image", cropped, size)[0]
 
 
 def resize(
@@ -92,7 +93,7 @@ def resize(
     """
     if preserve_aspect_ratio:
         images = ranked(images)
-        [size] = outputs("fitted_size", shape_of(images), size)
+        [size] = apply.outputs("fitted_size", shape_of(images), size)
     dims = apply.per_axis("resize", size)
     return apply.op("resize", images, dims, method=method, antialias=int(bool(antialias)))
 
@@ -106,10 +107,9 @@ def resize_with_pad(
 ) -> Tensor:
     """Resizes the image to fit the target without distortion, and centres it among zeros."""
     tensor, target = ranked(image), [target_height, target_width]
-    size, offset = outputs("letterbox", shape_of(tensor), target)
-    return outputs("pad_image", resize(tensor, size, method, antialias=antialias), target, offset)[
-        0
-    ]
+    size, offset = apply.outputs("letterbox", shape_of(tensor), target)
+    resized = resize(tensor, size, method, antialias=antialias)
+    return apply.op("pad_image", resized, apply.per_axis("pad_image", target), offset)
 
 
 def affine(

@@ -16,6 +16,12 @@ def op(name: str, *inputs: Any, **attributes: Any) -> "_tensor.Tensor":
     return _tensor.Tensor(_core.apply(name, values, **attributes)[0])
 
 
+def outputs(name: str, *inputs: Any, **attributes: Any) -> list["_tensor.Tensor"]:
+    """As `op`, for any number of outputs. An input that is a list is converted by `per_axis`."""
+    values = [x if isinstance(x, _core.Value) else per_axis(name, x) for x in inputs]
+    return [_tensor.Tensor(value) for value in _core.apply(name, values, **attributes)]
+
+
 def per_axis(name: str, numbers: Any) -> _core.Value:
     """Converts a shape or the like. A list has a known length, whatever is known of its items."""
     try:

@@ -32,6 +32,11 @@ def identity(input: Any, name: str | None = None) -> Tensor:
     return Tensor(convert_to_tensor(input)._value)
 
 
+def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """As `identity`: a pipeline has no gradients."""
+    return identity(input)
+
+
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     if isinstance(input, SparseTensor):
         return cast(input.dense_shape, _dtypes.int32 if out_type is None else out_type)

@@ -29,6 +29,10 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     return tensor if tensor.dtype is target else apply.op("cast", tensor, dtype=target._number)
 
 
+def floats(value: Any, dtype: _dtypes.DType = _dtypes.float32) -> Tensor:
+    return cast(Tensor(_convert.to_value(value, dtype)), dtype)
+
+
 def convert_to_tensor(
     value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
 ) -> Tensor:

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, TypeVar
 
-from feedline import _dtypes
+from feedline import _convert, _dtypes
 from feedline._ops import apply
 from feedline._ops.create import cast, convert_to_tensor
 from feedline._tensor import Tensor
@@ -31,7 +31,7 @@ class _Search(Protocol):
     ) -> Tensor: ...
 
 
-def _named(function: _Function, op: str, doc: str) -> _Function:
+def named(function: _Function, op: str, doc: str) -> _Function:
     for attribute, value in (("__name__", op), ("__qualname__", op), ("__doc__", doc)):
         setattr(function, attribute, value)
     return function
@@ -41,14 +41,14 @@ def _unary(op: str, doc: str) -> _Unary:
     def function(x: Any, name: str | None = None) -> Tensor:
         return apply.elementwise(op, x)
 
-    return _named(function, op, doc)
+    return named(function, op, doc)
 
 
 def _binary(op: str, doc: str) -> _Binary:
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         return apply.elementwise(op, x, y)
 
-    return _named(function, op, doc)
+    return named(function, op, doc)
 
 
 def _reduction(op: str, doc: str) -> _Reduction:
@@ -58,7 +58,7 @@ def _reduction(op: str, doc: str) -> _Reduction:
         inputs = (input_tensor,) if axis is None else (input_tensor, axis)
         return apply.op(op, *inputs, keepdims=int(bool(keepdims)))
 
-    return _named(function, op, doc)
+    return named(function, op, doc)
 
 
 def _search(op: str, doc: str) -> _Search:
@@ -70,7 +70,7 @@ def _search(op: str, doc: str) -> _Search:
             raise WrongTypeError(f"{op}: output_type must be an integer dtype, got {dtype.name}")
         return cast(apply.op(op, input, 0 if axis is None else axis), dtype)
 
-    return _named(function, op, doc)
+    return named(function, op, doc)
 
 
 negative = _unary("negative", "-x.")
@@ -80,6 +80,8 @@ square = _unary("square", "x * x.")
 sqrt = _unary("sqrt", "The square root of floats.")
 exp = _unary("exp", "e to the power of floats.")
 log = _unary("log", "The natural logarithm of floats.")
+sin = _unary("sin", "The sine of floats, in radians.")
+cos = _unary("cos", "The cosine of floats, in radians.")
 floor = _unary("floor", "Floats rounded down.")
 ceil = _unary("ceil", "Floats rounded up.")
 round = _unary("round", "The nearest whole number. Ties go to the even one.")
@@ -107,6 +109,7 @@ greater_equal = _binary("greater_equal", "x >= y.")
 
 reduce_sum = _reduction("reduce_sum", "The sum. Floats are added in double precision.")
 reduce_mean = _reduction("reduce_mean", "The mean. For integers it is truncated.")
+reduce_prod = _reduction("reduce_prod", "The product. Floats are multiplied in double precision.")
 reduce_min = _reduction("reduce_min", "The least value.")
 reduce_max = _reduction("reduce_max", "The greatest value.")
 reduce_any = _reduction("reduce_any", "Whether any bool is true.")
@@ -114,6 +117,25 @@ reduce_all = _reduction("reduce_all", "Whether every bool is true.")
 
 argmax = _search("argmax", "The index of the first greatest value along an axis, 0 by default.")
 argmin = _search("argmin", "The index of the first least value along an axis, 0 by default.")
+
+
+def _cumulate(op: str, x: Any, axis: Any, exclusive: bool, reverse: bool) -> Tensor:
+    number = _convert.to_int(axis, f"{op}: axis")
+    return apply.op(op, x, axis=number, exclusive=int(bool(exclusive)), reverse=int(bool(reverse)))
+
+
+def cumsum(
+    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+) -> Tensor:
+    """Running sums. An `exclusive` one leaves out the value at its own place."""
+    return _cumulate("cumsum", x, axis, exclusive, reverse)
+
+
+def cumprod(
+    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+) -> Tensor:
+    """Running products, as `cumsum` gives sums."""
+    return _cumulate("cumprod", x, axis, exclusive, reverse)
 
 
 def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:

@@ -14,6 +14,10 @@ MODULES = [
     "dtypes",
     "nest",
     "random",
+    "random.experimental",
+    "audio",
+    "debugging",
+    "linalg",
     "data",
     "data.experimental",
     "io",
@@ -42,7 +46,7 @@ ADDED = {
     "io.decode_webp",
 }
 # TensorFlow declares these with *args or **kwargs, or Feedline takes every argument.
-OPEN_ENDED = {"data.Dataset.range", "nest.map_structure", "function"}
+OPEN_ENDED = {"data.Dataset.range", "nest.map_structure", "function", "meshgrid"}
 # Keywords that Feedline adds after TensorFlow's.
 EXTRA = {"data.Dataset.as_numpy_iterator": ["epoch"], "data.experimental.Counter": ["name"]}
 EXTRA |= {
