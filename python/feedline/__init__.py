@@ -15,6 +15,7 @@ from feedline import (
     lookup,
     math,
     nest,
+    ragged,
     random,
     sparse,
     strings,
@@ -146,6 +147,9 @@ from feedline._ops.rearrange import (
     tensor_scatter_nd_update,
 )
 from feedline._ops.shape_asserts import assert_rank
+from feedline._ops.strings import as_string
+from feedline._ragged.spec import RaggedTensorSpec
+from feedline._ragged.tensor import RaggedTensor
 from feedline._sparse import SparseTensor, SparseTensorSpec
 from feedline._spec import TensorShape, TensorSpec
 from feedline._tensor import Tensor
@@ -158,6 +162,8 @@ _hooks.install()
 __all__ = [
     "Assert",
     "DType",
+    "RaggedTensor",
+    "RaggedTensorSpec",
     "SlowPathWarning",
     "SparseTensor",
     "SparseTensorSpec",
@@ -171,6 +177,7 @@ __all__ = [
     "argmin",
     "argsort",
     "as_dtype",
+    "as_string",
     "assert_equal",
     "assert_greater",
     "assert_less",
@@ -251,6 +258,7 @@ __all__ = [
     "pad",
     "pow",
     "py_function",
+    "ragged",
     "random",
     "range",
     "rank",

@@ -23,7 +23,9 @@ def _map_leaves(name: str, source: Planned, function: Callable[..., Any], *more:
     recorder = _core.Trace.begin(name, plan.spec)
     try:
         element = _elements.assemble(model, map(Tensor, recorder.arguments()))
-        leaves = map(function, *map(ELEMENTS.flatten, (element, *more)))
+        pairs = zip(ELEMENTS.flatten(model), ELEMENTS.flatten(element), strict=True)
+        own = [leaf if spec is ... else spec._for_boxing(leaf) for spec, leaf in pairs]
+        leaves = map(function, own, *map(ELEMENTS.flatten, more))
         result = ELEMENTS.pack(model, list(leaves))
         traced = recorder.finish([leaf._value for leaf in _elements.components_of(result)])
     finally:
@@ -103,7 +105,10 @@ def padding(
     """The arguments of padded_batch, for each component."""
     try:
         if _elements.has_composites(model):
-            raise WrongTypeError("it pads only tensors: use batch, or sparse.to_dense before it")
+            raise WrongTypeError(
+                "it pads only tensors: use batch, or first map sparse.to_dense, a ragged "
+                "tensor's to_tensor, or identity over the rows of one"
+            )
         if not isinstance(values, (tuple, list, Mapping)):
             values = ELEMENTS.map(lambda _: values, model)
         dims = [_padded_dims(shape) for shape in _per_component(model, shapes, "padded_shapes")]

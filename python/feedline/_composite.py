@@ -45,6 +45,14 @@ def map_values(function: Callable[[Any], "Tensor"], value: Any) -> Any:
     return function(value)
 
 
+def broadcast_values(function: Callable[..., "Tensor"], operands: Sequence[Any]) -> Any:
+    """Applies an element-wise op, whose result is ragged if any of its operands is."""
+    for operand in operands:
+        if hasattr(type(operand), "_broadcast"):
+            return operand._broadcast(function, operands)
+    return function(*operands)
+
+
 class CompositeSpec(abc.ABC):
     """What is known of a composite value. The bindings call the first four methods."""
 
@@ -67,6 +75,10 @@ class CompositeSpec(abc.ABC):
             return value._components()
         got = value._spec() if isinstance(value, Composite) else type(value).__name__
         return f"expected a value of {self}, got {got}"
+
+    def _for_boxing(self, value: Any) -> Any:
+        """A value of this spec as a Composite, even if users see it as a plain tensor."""
+        return value
 
     @abc.abstractmethod
     def _unboxed(self, boxes: "Tensor") -> Composite:

@@ -6,6 +6,7 @@ from typing import Any
 from feedline import _batching, _convert, _core, _dtypes, _elements, _spec
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator
+from feedline._methods import ragged as _ragged
 from feedline._methods import sequences as _sequences
 from feedline._missing import refuse_arguments, refuse_name
 from feedline._options import Options
@@ -319,6 +320,8 @@ class Dataset(metaclass=_DatasetType):
     bucket_by_sequence_length = _sequences.bucket_by_sequence_length
     rebatch = _sequences.rebatch
     pack = _sequences.pack
+
+    ragged_batch = _ragged.ragged_batch
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
         """Drops each element that fails, and counts it in the iterator's `stats()` as a fault."""

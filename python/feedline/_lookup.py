@@ -4,11 +4,12 @@ import abc
 import os
 from typing import Any
 
-from feedline import _convert, _core
+from feedline import _convert, _core, _dtypes
 from feedline._composite import map_values
 from feedline._dtypes import DType, as_dtype
 from feedline._ops import apply
-from feedline._ops.create import convert_to_tensor
+from feedline._ops.create import cast, convert_to_tensor
+from feedline._ops.strings import as_string, to_hash_bucket_fast
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, OpError, WrongTypeError
 
@@ -146,3 +147,60 @@ class StaticHashTable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StaticHashTable, (KeyValueTensorInitializer(*self.export()), self.default_value)
+
+
+class StaticVocabularyTable:
+    """A table of int64 ids, which gives an unknown key one of `num_oov_buckets` ids after its own.
+
+    The bucket is that of `strings.to_hash_bucket_fast`. With no initializer, every key is unknown.
+    """
+
+    value_dtype = _dtypes.int64
+
+    def __init__(
+        self,
+        initializer: Initializer | None,
+        num_oov_buckets: int,
+        lookup_key_dtype: Any = None,
+        name: str | None = None,
+        experimental_is_anonymous: bool = False,
+    ) -> None:
+        self._buckets = _convert.to_int(num_oov_buckets, "StaticVocabularyTable: num_oov_buckets")
+        if self._buckets < 1:
+            raise InvalidArgumentError(
+                "StaticVocabularyTable: num_oov_buckets must be positive; use StaticHashTable"
+            )
+        if initializer is None:
+            initializer = KeyValueTensorInitializer([], [], _dtypes.string, _dtypes.int64)
+        self._known = StaticHashTable(initializer, -1)
+        own = self._known.key_dtype
+        self.key_dtype = own if lookup_key_dtype is None else as_dtype(lookup_key_dtype)
+        if self._known.value_dtype is not _dtypes.int64:
+            raise WrongTypeError(
+                f"StaticVocabularyTable: the values must be int64, got {self._known.value_dtype!r}"
+            )
+        if self.key_dtype is not own and not (own is _dtypes.int64 and self.key_dtype.is_integer):
+            raise WrongTypeError(
+                f"StaticVocabularyTable: keys of {own!r} cannot be looked up by {self.key_dtype!r}"
+            )
+
+    def lookup(self, keys: Any, name: str | None = None) -> Any:
+        """The id of each key. Ragged and sparse keys keep their form."""
+
+        def look_up(dense: Any) -> Tensor:
+            given = cast(convert_to_tensor(dense, self.key_dtype), self._known.key_dtype)
+            ids = self._known.lookup(given)
+            text = given if self.key_dtype is _dtypes.string else as_string(given)
+            unknown = to_hash_bucket_fast(text, self._buckets) + self._known.size()
+            return apply.op("where", ids == -1, unknown, ids)
+
+        return map_values(look_up, keys)
+
+    def __getitem__(self, keys: Any) -> Any:
+        return self.lookup(keys)
+
+    __iter__ = None
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of ids, with the buckets."""
+        return self._known.size() + self._buckets

@@ -35,7 +35,7 @@ def _known_shape(given: Any, dense_shape: Tensor) -> TensorShape:
 class SparseTensor(Composite):
     """A tensor of shape `dense_shape` that has `values[i]` at `indices[i]`, and nothing elsewhere.
 
-    No op takes one: use `sparse.to_dense`, or work on its `values`.
+    Few ops take one: use `sparse.to_dense`, or work on its `values`.
     """
 
     __slots__ = ("_dense_shape", "_indices", "_shape", "_values")

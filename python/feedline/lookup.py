@@ -3,6 +3,7 @@
 from feedline._lookup import (
     KeyValueTensorInitializer,
     StaticHashTable,
+    StaticVocabularyTable,
     TextFileIndex,
     TextFileInitializer,
 )
@@ -11,6 +12,7 @@ from feedline._missing import module_getattr as _module_getattr
 __all__ = [
     "KeyValueTensorInitializer",
     "StaticHashTable",
+    "StaticVocabularyTable",
     "TextFileIndex",
     "TextFileInitializer",
 ]

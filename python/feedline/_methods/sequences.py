@@ -56,7 +56,7 @@ def _of_unboxed(function: Callable[..., Any], model: Any) -> Callable[..., Any]:
     def wrapper(*boxed: Any) -> Any:
         pairs = zip(ELEMENTS.flatten(boxed), ELEMENTS.flatten(model), strict=True)
         leaves = [leaf if spec is ... else spec._unboxed(leaf) for leaf, spec in pairs]
-        return function(*as_arguments(ELEMENTS.pack(model, leaves)))
+        return function(*as_arguments(_elements.assemble(model, _elements.expand(leaves))))
 
     wrapper.__name__ = context.name_of(function)
     return wrapper

@@ -3,6 +3,7 @@
 from typing import Any
 
 from feedline import _convert, _core, _dtypes, _tensor
+from feedline._composite import broadcast_values
 from feedline._spec import TensorShape, shape_to_plain
 from feedline.errors import OpError
 
@@ -41,7 +42,11 @@ def alike(name: str, operands: Any, dtype: _dtypes.DType | None = None) -> list[
 
 
 def elementwise(name: str, *operands: Any) -> "_tensor.Tensor":
-    return _tensor.Tensor(_core.apply(name, alike(name, operands))[0])
+    def on_dense(*dense: Any) -> "_tensor.Tensor":
+        return _tensor.Tensor(_core.apply(name, alike(name, dense))[0])
+
+    result: _tensor.Tensor = broadcast_values(on_dense, operands)
+    return result
 
 
 def ensure_shape(value: _core.Value, shape: TensorShape) -> _core.Value:

@@ -3,8 +3,11 @@
 from typing import Any
 
 from feedline import _convert, _core, _dtypes
+from feedline._composite import broadcast_values, map_values
 from feedline._ops import apply
 from feedline._ops.create import cast, convert_to_tensor, zeros
+from feedline._ragged import rows
+from feedline._ragged.tensor import RaggedTensor
 from feedline._sparse import SparseTensor
 from feedline._spec import TensorShape
 from feedline._tensor import Tensor
@@ -25,11 +28,11 @@ def _operands(op: str, values: Any) -> list[_core.Value]:
 
 
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, Tensor)
+    return isinstance(x, (Tensor, RaggedTensor))
 
 
-def identity(input: Any, name: str | None = None) -> Tensor:
-    return Tensor(convert_to_tensor(input)._value)
+def identity(input: Any, name: str | None = None) -> Any:
+    return map_values(lambda dense: Tensor(convert_to_tensor(dense)._value), input)
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
@@ -44,12 +47,15 @@ def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
 
 
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
-    return apply.op("size", input, dtype=_out_type(out_type))
+    dense = input.values if isinstance(input, RaggedTensor) else input
+    return apply.op("size", dense, dtype=_out_type(out_type))
 
 
 def rank(input: Any, name: str | None = None) -> Tensor:
     if isinstance(input, SparseTensor):
         return size(input.dense_shape)
+    if isinstance(input, RaggedTensor):
+        return rank(input.values) + 1
     return apply.op("rank", input)
 
 
@@ -77,8 +83,10 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "tr
     return apply.op("transpose", a) if perm is None else apply.op("transpose", a, perm)
 
 
-def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
+def concat(values: Any, axis: Any, name: str = "concat") -> Any:
     items = values if isinstance(values, (list, tuple)) else [values]
+    if any(isinstance(item, RaggedTensor) for item in items):
+        return rows.concat(items, axis)
     return apply.op(
         "concat", *_operands("concat", items), axis=_convert.to_int(axis, "concat: axis")
     )
@@ -115,9 +123,11 @@ def gather(
     axis: Any = None,
     batch_dims: int = 0,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     """Indices are always checked."""
     number = _convert.to_optional_int(axis, "gather: axis")
+    if isinstance(params, RaggedTensor) or isinstance(indices, RaggedTensor):
+        return rows.gather_either(params, indices, number, batch_dims)
     return apply.op("gather", params, indices, axis=number, batch_dims=batch_dims)
 
 
@@ -139,10 +149,14 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return apply.op("tile", input, apply.per_axis("tile", multiples))
 
 
-def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
     """Values of `x` or `y`; with neither, the coordinates at which `condition` holds."""
     if x is None and y is None:
         return apply.op("argwhere", condition)
     if x is None or y is None:
         raise InvalidArgumentError("where: give both x and y, or neither")
-    return apply.op("where", condition, *apply.alike("where", [x, y]))
+
+    def on_dense(mask: Any, *choices: Any) -> Tensor:
+        return apply.op("where", mask, *apply.alike("where", choices))
+
+    return broadcast_values(on_dense, [condition, x, y])

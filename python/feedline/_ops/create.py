@@ -1,9 +1,11 @@
 """Ops that make tensors."""
 
 import builtins
+from collections.abc import Callable
 from typing import Any
 
 from feedline import _convert, _core, _dtypes
+from feedline._composite import Composite, map_values
 from feedline._dtypes import DType, as_dtype
 from feedline._missing import refuse_arguments
 from feedline._ops import apply
@@ -22,8 +24,16 @@ _RANGE_DTYPES = (
 )
 
 
+def _of_values(function: Callable[[Any], Tensor], composite: Composite) -> Tensor:
+    """The result is a composite like the argument, which the types of the ops do not say."""
+    result: Tensor = map_values(function, composite)
+    return result
+
+
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """Floats become integers by truncation, saturating at the ends of the range; NaN becomes 0."""
+    if isinstance(x, Composite):
+        return _of_values(lambda values: cast(values, dtype), x)
     target = as_dtype(dtype)
     tensor = convert_to_tensor(x)
     return tensor if tensor.dtype is target else apply.op("cast", tensor, dtype=target._number)
@@ -94,12 +104,16 @@ def zeros_like(
     input: Any, dtype: Any = None, name: str | None = None, layout: Any = None
 ) -> Tensor:
     refuse_arguments("zeros_like", layout=layout)
+    if isinstance(input, Composite):
+        return _of_values(lambda values: zeros_like(values, dtype), input)
     tensor = convert_to_tensor(input)
     return zeros(apply.op("shape", tensor), tensor.dtype if dtype is None else dtype)
 
 
 def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Tensor:
     refuse_arguments("ones_like", layout=layout)
+    if isinstance(input, Composite):
+        return _of_values(lambda values: ones_like(values, dtype), input)
     tensor = convert_to_tensor(input)
     return ones(apply.op("shape", tensor), tensor.dtype if dtype is None else dtype)
 

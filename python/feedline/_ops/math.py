@@ -3,6 +3,7 @@
 from typing import Any, Protocol, TypeVar
 
 from feedline import _convert, _dtypes
+from feedline._composite import Composite
 from feedline._ops import apply
 from feedline._ops.create import cast, convert_to_tensor
 from feedline._tensor import Tensor
@@ -145,4 +146,5 @@ def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:
 def clip_by_value(
     t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
 ) -> Tensor:
-    return apply.elementwise("clip_by_value", convert_to_tensor(t), clip_value_min, clip_value_max)
+    clipped = t if isinstance(t, Composite) else convert_to_tensor(t)
+    return apply.elementwise("clip_by_value", clipped, clip_value_min, clip_value_max)

@@ -1,12 +1,16 @@
 """Ops that parse records: Examples, SequenceExamples, tensors and raw bytes."""
 
 import enum
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feedline import _convert, _core, _dtypes
+from feedline._missing import refuse_arguments
 from feedline._ops import apply
+from feedline._ragged.spec import splits_dtype
+from feedline._ragged.tensor import RaggedTensor
 from feedline._sparse import SparseTensor
 from feedline._spec import TensorShape, shape_to_plain
 from feedline._tensor import Tensor
@@ -39,6 +43,16 @@ class VarLenFeature(NamedTuple):
     dtype: Any
 
 
+class RaggedFeature(NamedTuple):
+    """Any number of values: a vector, or for a batch or a feature list a RaggedTensor."""
+
+    dtype: Any
+    value_key: str | None = None  # The key in the record, if it is not that in the result.
+    partitions: Any = ()
+    row_splits_dtype: Any = _dtypes.int32
+    validate: bool = False
+
+
 class _Layout(enum.IntEnum):
     """As FeatureSpec::Layout."""
 
@@ -51,11 +65,16 @@ class _Layout(enum.IntEnum):
 
 # The kinds of feature that each argument takes.
 _Layouts = Mapping[type, _Layout]
-_CONTEXT: _Layouts = {FixedLenFeature: _Layout.FIXED, VarLenFeature: _Layout.SPARSE}
+_CONTEXT: _Layouts = {
+    FixedLenFeature: _Layout.FIXED,
+    VarLenFeature: _Layout.SPARSE,
+    RaggedFeature: _Layout.SPARSE,
+}
 _EXAMPLE: _Layouts = {**_CONTEXT, FixedLenSequenceFeature: _Layout.PADDED}
 _SEQUENCE: _Layouts = {
     FixedLenSequenceFeature: _Layout.FIXED_STEPS,
     VarLenFeature: _Layout.SPARSE_STEPS,
+    RaggedFeature: _Layout.SPARSE_STEPS,
 }
 
 
@@ -65,7 +84,8 @@ class _Wanted:
     text: str  # The key, as the op takes it.
     numbers: list[int]  # As the op's attribute.
     default: _core.Value | None = None
-    is_sparse: bool = False
+    # Makes the result of indices, values and dense shape, if the op gives those.
+    from_sparse: Callable[[Tensor, Tensor, Tensor], Any] | None = None
 
 
 def _key_text(key: str | bytes) -> str:
@@ -73,6 +93,17 @@ def _key_text(key: str | bytes) -> str:
         return (key.encode() if isinstance(key, str) else key).decode()
     except UnicodeError:
         raise InvalidArgumentError("a key must be valid UTF-8") from None
+
+
+def _rows_of_sparse(dtype: _dtypes.DType, indices: Tensor, values: Tensor, shape: Tensor) -> Any:
+    if shape.shape[0] is None:
+        raise InvalidArgumentError(
+            "a RaggedFeature needs the rank of the records: use ensure_shape"
+        )
+    if shape.shape[0] == 1:
+        return values
+    rows = RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0])
+    return rows.with_row_splits_dtype(dtype)
 
 
 def _describe(key: Any, feature: Any, layouts: _Layouts) -> _Wanted:
@@ -85,7 +116,12 @@ def _describe(key: Any, feature: Any, layouts: _Layouts) -> _Wanted:
         raise WrongTypeError(f"expected a {kinds}, got {feature!r}")
     dtype = _dtypes.as_dtype(feature.dtype)
     if isinstance(feature, VarLenFeature):
-        return _Wanted(key, text, [layout, False, dtype._number], is_sparse=True)
+        return _Wanted(key, text, [layout, False, dtype._number], from_sparse=SparseTensor)
+    if isinstance(feature, RaggedFeature):
+        refuse_arguments("RaggedFeature", partitions=feature.partitions)
+        text = text if feature.value_key is None else _key_text(feature.value_key)
+        to_rows = functools.partial(_rows_of_sparse, splits_dtype(feature.row_splits_dtype))
+        return _Wanted(key, text, [layout, False, dtype._number], from_sparse=to_rows)
 
     dims = shape_to_plain(TensorShape(feature.shape))
     if dims is None:
@@ -132,7 +168,7 @@ def _parse(op: str, serialized: Any, *groups: tuple[Any, _Layouts]) -> list[dict
 
     def result(each: _Wanted) -> Any:
         first = next(outputs)
-        return SparseTensor(first, next(outputs), next(outputs)) if each.is_sparse else first
+        return each.from_sparse(first, next(outputs), next(outputs)) if each.from_sparse else first
 
     return [{each.key: result(each) for each in group} for group in described]
 

@@ -3,6 +3,7 @@
 from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 from feedline._dataset import Dataset as _Dataset
 from feedline._make_csv import make_csv_dataset
+from feedline._methods.ragged import dense_to_ragged_batch
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
@@ -20,6 +21,7 @@ __all__ = [
     "CsvDataset",
     "bucket_by_sequence_length",
     "cardinality",
+    "dense_to_ragged_batch",
     "make_csv_dataset",
 ]
 

@@ -19,6 +19,7 @@ from feedline._ops.files import read_file
 from feedline._ops.parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
+    RaggedFeature,
     VarLenFeature,
     decode_raw,
     parse_example,
@@ -33,6 +34,7 @@ from feedline.io import gfile
 __all__ = [
     "FixedLenFeature",
     "FixedLenSequenceFeature",
+    "RaggedFeature",
     "TFRecordOptions",
     "TFRecordWriter",
     "VarLenFeature",

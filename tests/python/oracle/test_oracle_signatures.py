@@ -24,8 +24,10 @@ MODULES = [
     "io.gfile",
     "image",
     "sparse",
+    "strings",
+    "ragged",
 ]
-CLASSES = ["data.Dataset", "TensorShape", "TensorSpec", "DType"]
+CLASSES = ["data.Dataset", "TensorShape", "TensorSpec", "DType", "RaggedTensor"]
 
 # Feedline's own names.
 ADDED = {
@@ -63,7 +65,9 @@ def find(tf, path):
 def public_functions():
     paths = ["TensorShape", "TensorSpec", "io.TFRecordWriter", "io.TFRecordOptions"]
     paths += [f"data.{kind}Dataset" for kind in ("TFRecord", "TextLine", "FixedLengthRecord")]
-    paths += ["data.experimental.CsvDataset"]
+    paths += ["data.experimental.CsvDataset", "RaggedTensorSpec", "io.RaggedFeature"]
+    paths += [f"lookup.{name}.__init__" for name in feedline.lookup.__all__ if "Index" not in name]
+    paths += [f"RaggedTensor.{name}" for name in vars(feedline.RaggedTensor) if "from_" in name]
     for owner in MODULES + CLASSES:
         for name, _ in inspect.getmembers(find(feedline, owner), inspect.isfunction):
             if not name.startswith("_"):
