@@ -4,6 +4,7 @@ import enum
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from feedline import _convert, _core, _dtypes
@@ -87,6 +88,10 @@ class _Wanted:
     # Makes the result of indices, values and dense shape, if the op gives those.
     from_sparse: Callable[[Tensor, Tensor, Tensor], Any] | None = None
 
+    @property
+    def request(self) -> tuple[Any, ...]:
+        return self.text, *self.numbers, self.default
+
 
 def _key_text(key: str | bytes) -> str:
     try:
@@ -157,7 +162,8 @@ def _describe_all(op: str, features: Any, layouts: _Layouts) -> list[_Wanted]:
 def _parse(op: str, serialized: Any, *groups: tuple[Any, _Layouts]) -> list[dict[Any, Any]]:
     """A dict of results for each group of features."""
     described = [_describe_all(op, *group) for group in groups]
-    wanted = [each for group in described for each in group]
+    # Through `value_key`, two results may come from one feature.
+    wanted = list({each.request: each for group in described for each in group}.values())
     attributes: dict[str, Any] = {}
     for i, each in enumerate(wanted):
         attributes[f"key{i}"] = each.text
@@ -165,10 +171,11 @@ def _parse(op: str, serialized: Any, *groups: tuple[Any, _Layouts]) -> list[dict
     inputs = apply.alike(op, [serialized], _dtypes.string)
     inputs += [each.default for each in wanted if each.default is not None]
     outputs = map(Tensor, _core.apply(op, inputs, **attributes))
+    parts = {each.request: list(islice(outputs, 3 if each.from_sparse else 1)) for each in wanted}
 
     def result(each: _Wanted) -> Any:
-        first = next(outputs)
-        return each.from_sparse(first, next(outputs), next(outputs)) if each.from_sparse else first
+        found = parts[each.request]
+        return each.from_sparse(*found) if each.from_sparse else found[0]
 
     return [{each.key: result(each) for each in group} for group in described]
 
