@@ -17,6 +17,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# The standard headers take most of a file's time, so joining files makes a full build much quicker.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
 
 include(cmake/Dependencies.cmake)
 

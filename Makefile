@@ -3,6 +3,8 @@
 # The interpreter that the environments are made from.
 export PYTHON ?= python3
 export PYTHONPATH := $(CURDIR)/python
+# ON compiles files together, which suits a first build. With OFF, an edit rebuilds less.
+export UNITY ?= ON
 # How many clang-tidy processes run at once.
 JOBS ?= 2
 # Further arguments for pytest and for bench/run.py.
@@ -28,7 +30,7 @@ CXX_FILES = $(shell find include src python/bindings tests examples bench \
 
 help:
 	@echo "make demo           train a small CNN on Fashion-MNIST"
-	@echo "make test           run the C++ and Python tests (PYTEST_ARGS=...)"
+	@echo "make test           run the C++ and Python tests (PYTEST_ARGS=..., UNITY=OFF)"
 	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
@@ -59,6 +61,7 @@ lint: formatters configure
 	@.venv/lint/bin/python scripts/tidy.py --jobs $(JOBS) $(filter %.cc,$(CXX_FILES))
 
 sanitize: test-toolchain
+	@scripts/packages.sh clang-19 libclang-rt-19-dev
 	@set -e; for preset in tsan asan; do \
 	  scripts/quietly.sh configure-$$preset cmake --preset $$preset; \
 	  cmake --build --preset $$preset; \

@@ -1,6 +1,6 @@
 """Runs clang-tidy on those of the files that it has not already found clean.
 
-The sources of a folder are checked together, since the standard headers take most of the time.
+The sources of a layer are checked together, since the standard headers take most of the time.
 A clean result is remembered in the user's cache folder, under a hash of the tool's version, its
 configuration, the compiler flags, the file and the project's headers that the file includes.
 """
@@ -9,6 +9,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -27,7 +28,10 @@ def compile_commands(build: Path) -> dict[Path, list[str]]:
     commands = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        commands[Path(entry["file"]).resolve()] = words[: words.index("-o")]
+        file = Path(entry["file"])
+        is_joined = file.parent.name == "Unity"
+        for source in re.findall('#include "(.*)"', file.read_text()) if is_joined else [file]:
+            commands[Path(source).resolve()] = words[: words.index("-o")]
     return commands
 
 
@@ -39,12 +43,13 @@ def translation_units(
     for source in sources:
         # Highway compiles a file once for each target by including it again.
         alone = "#define HWY_TARGET_INCLUDE" in source.read_text()
-        name = (source.with_suffix("") if alone else source.parent).relative_to(ROOT)
+        parts = source.with_suffix("").relative_to(ROOT).parts
         command = tuple(commands.get(source, USER_COMMAND))
-        groups.setdefault(("_".join(name.parts), command), []).append(source)
+        groups.setdefault(("_".join(parts if alone else parts[:2]), command), []).append(source)
     folder.mkdir(exist_ok=True)
     units = {}
-    for (stem, command), members in groups.items():
+    # The largest go first, so that no core is left to finish one alone.
+    for (stem, command), members in sorted(groups.items(), key=lambda item: -len(item[1])):
         unit = members[0]
         if len(members) > 1:
             unit = folder / f"{stem}_{hashlib.sha256(members[0].name.encode()).hexdigest()[:8]}.cc"

@@ -16,10 +16,15 @@ target_link_libraries(feedline_tests PRIVATE feedline_engine GTest::gtest)
 # The time goes to the engine, so optimising the tests would only slow the build.
 target_compile_options(feedline_tests PRIVATE -O0)
 target_compile_definitions(feedline_tests PRIVATE
-  FEEDLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  FEEDLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  $<$<BOOL:${FEEDLINE_SANITIZE}>:FEEDLINE_SANITIZED>)
 
-add_test(NAME conformance COMMAND feedline_tests --gtest_brief=1 --gtest_filter=*Conformance*)
-add_test(NAME engine COMMAND feedline_tests --gtest_brief=1 --gtest_filter=-*Conformance*)
+# Shards keep every core busy to the end.
+foreach(shard RANGE 5)
+  add_test(NAME engine_${shard} COMMAND feedline_tests --gtest_brief=1)
+  set_tests_properties(engine_${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=6;GTEST_SHARD_INDEX=${shard}")
+endforeach()
 
 if(FEEDLINE_LIBRARY)
   add_test(NAME installed_example COMMAND ${CMAKE_COMMAND}

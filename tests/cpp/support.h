@@ -14,7 +14,7 @@ namespace feedline::test {
 using Calls = Dataset::Calls;
 
 // Sanitized builds are some twenty times slower, so the widest searches are narrower there.
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#ifdef FEEDLINE_SANITIZED
 inline constexpr bool kSanitized = true;
 #else
 inline constexpr bool kSanitized = false;
