@@ -1,5 +1,6 @@
 #include "kernels/lookup_table.h"
 
+#include <array>
 #include <bit>
 
 #include "base/fail.h"
@@ -105,9 +106,33 @@ size_t LookupTable::bucket_of(std::string_view key, uint64_t hash) const {
   }
 }
 
-uint32_t LookupTable::row_of(const Tensor& keys, int64_t index) const {
-  const std::string_view key = entry_bytes(keys, index);
-  return buckets_[bucket_of(key, hash_bytes(key))].row;
+// A key's bucket, entry and text are each a likely cache miss. So each is asked for, for a block of
+// keys, before any is read.
+template <class Visit>
+void LookupTable::for_each_row(const Tensor& keys, const Visit& visit) const {
+  constexpr int64_t kBlock = 32;
+  const size_t mask = buckets_.size() - 1;
+  std::array<uint64_t, kBlock> hashes{};
+  for (int64_t first = 0; first < keys.size(); first += kBlock) {
+    const int64_t count = std::min(kBlock, keys.size() - first);
+    for (int64_t i = 0; i < count; ++i) {
+      hashes[i] = hash_bytes(entry_bytes(keys, first + i));
+      __builtin_prefetch(&buckets_[hashes[i] & mask]);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const uint32_t row = buckets_[hashes[i] & mask].row;
+      const size_t likely = row == kNoRow ? 0 : row;
+      __builtin_prefetch(keys_.data() + (likely * size_of(keys_.dtype())));
+      __builtin_prefetch(values_.data() + (likely * size_of(values_.dtype())));
+    }
+    for (int64_t i = 0; i < count && keys_.size() > 0; ++i) {
+      const uint32_t row = buckets_[hashes[i] & mask].row;
+      __builtin_prefetch(entry_bytes(keys_, row == kNoRow ? 0 : row).data());
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      visit(buckets_[bucket_of(entry_bytes(keys, first + i), hashes[i])].row);
+    }
+  }
 }
 
 void LookupTable::look_up(const Tensor& keys, const Tensor& fallback, StringWriter& writer,
@@ -115,19 +140,18 @@ void LookupTable::look_up(const Tensor& keys, const Tensor& fallback, StringWrit
   const DType dtype = values_.dtype();
   if (dtype == DType::kString) {
     writer.clear();
-    for (int64_t i = 0; i < keys.size(); ++i) {
-      const uint32_t row = row_of(keys, i);
+    for_each_row(keys, [&](uint32_t row) {
       writer.add(row == kNoRow ? entry_bytes(fallback, 0) : entry_bytes(values_, row));
-    }
+    });
     writer.write(keys.shape(), out);
     return;
   }
   const size_t width = size_of(dtype);
   std::byte* next = out.allocate(dtype, keys.shape()).mutable_data();
-  for (int64_t i = 0; i < keys.size(); ++i, next += width) {
-    const uint32_t row = row_of(keys, i);
+  for_each_row(keys, [&](uint32_t row) {
     copy_values(dtype, next, row == kNoRow ? fallback.data() : values_.data() + (row * width), 1);
-  }
+    next += width;
+  });
 }
 
 }  // namespace feedline

@@ -43,7 +43,9 @@ class LookupTable final : public RefCounted {
 
   // The bucket that holds `key`, or the empty one where it belongs.
   size_t bucket_of(std::string_view key, uint64_t hash) const;
-  uint32_t row_of(const Tensor& keys, int64_t index) const;
+  // Calls `visit` with the row of each key, or kNoRow.
+  template <class Visit>
+  void for_each_row(const Tensor& keys, const Visit& visit) const;
 
   Tensor keys_;
   Tensor values_;
