@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/host_lock.h"
 #include "plan/node.h"
+#include "plan/prefetch.h"
 #include "plan/workspace.h"
 
 namespace feedline {
@@ -13,7 +14,7 @@ void Chunk::run(Workspace& workspace) {
   const Nanos waited_before = host_lock::total_wait();
   const Clock::time_point start = host_lock::work_clock();
   try {
-    if (layout_ != Layout::kColumn || !try_column(workspace, start)) {
+    if (layout_ != Layout::kColumn || width_ > 1 || !try_column(workspace, start)) {
       compute_outcomes(workspace, start);
     }
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the time still counts.
@@ -30,10 +31,10 @@ bool Chunk::may_go_on(Clock::time_point start) const {
 bool Chunk::try_column(Workspace& workspace, Clock::time_point start) {
   constexpr size_t kLargestGroup = 256;
   try {
-    column = Tensor(DType::kBool, {std::ssize(probes)});
     RowWriter writer(workspace);
     while (computed < probes.size() && may_go_on(start)) {
       const size_t count = std::min({computed + 8, kLargestGroup, probes.size() - computed});
+      prefetch_held(std::span(recipes).subspan(computed, count));
       writer.write(std::span(probes).subspan(computed, count), {&column, 1},
                    static_cast<int64_t>(computed));
       computed += count;
@@ -46,14 +47,19 @@ bool Chunk::try_column(Workspace& workspace, Clock::time_point start) {
   }
 }
 
+// With a column, the last result of each recipe goes there, and its outcome has the others.
 void Chunk::compute_outcomes(Workspace& workspace, Clock::time_point start) {
   std::vector<Slot> scratch(width_);
+  Recipes& work = probes.empty() ? recipes : probes;
   outcomes.reserve(recipes.size());
   for (; computed < recipes.size() && may_go_on(start); ++computed) {
-    Recipe& recipe = probes.empty() ? recipes[computed] : probes[computed];
+    Recipe& recipe = work[computed];
+    if (computed + 1 < work.size()) prefetch_payload(work[computed + 1]);
+    if (column) scratch.back().reserve(column, Shape(), 1, static_cast<int64_t>(computed));
     outcomes.push_back(layout_ == Layout::kDelivery
                            ? deliver(workspace, recipe, scratch)
                            : workspace.try_compute(recipe, scratch, node().label()));
+    if (column && !outcomes.back().error) outcomes.back().values.pop_back();
     // Small elements cost more for their handles than for their values.
     bytes += memory_size(outcomes.back().values) + (width_ * sizeof(Tensor));
   }

@@ -238,6 +238,9 @@ bool ChunkQueue::try_start(Entries::iterator position, size_t demand) {
     chunk->probes = chunk->recipes;
     plan_.probe(chunk->probes, entry.first);
   }
+  if (plan_.layout == Chunk::Layout::kColumn) {
+    chunk->column = Tensor(plan_.spec->back().dtype, {std::ssize(chunk->recipes)});
+  }
   const Nanos expected = tuner_.time_for(count);
   chunk->brief = expected < kBrief;
   chunk->time_limit = tuner_.time_limit();

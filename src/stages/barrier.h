@@ -39,9 +39,11 @@ class ComputedInput {
   // Tries to make has_next() true, and then returns kMore. `demand` is as a cursor's limit.
   Flow fetch(size_t demand);
 
-  // Of the next element. A caller that takes from either must pop() it.
+  // Of the next element. A caller that takes from any must pop() it.
   Recipe& recipe() { return chunk_->recipes[next_]; }
   Outcome& outcome() { return chunk_->outcomes[next_]; }
+  Chunk& chunk() { return *chunk_; }
+  size_t index() const { return next_; }
   void pop();
   // pop(), which gives the element as a Held recipe that is ready.
   Recipe pop_held();

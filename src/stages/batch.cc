@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "plan/prefetch.h"
 #include "stages/batching.h"
 #include "stages/stages.h"
 
@@ -19,6 +20,7 @@ class BatchEvaluator final : public BatchingEvaluator {
     Element batch;
     batch.reserve(out.size());
     const auto write = [&](BatchingEvaluator& local, int64_t first, int64_t count) {
+      prefetch_held(std::span(rows).subspan(first, count));
       static_cast<BatchEvaluator&>(local).rows_.write(std::span(rows).subspan(first, count), batch,
                                                       first);
     };

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <deque>
 
-#include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
 #include "stages/batching.h"
@@ -26,14 +25,18 @@ bool may_be_a_length(const TensorSpec& spec) {
          });
 }
 
-size_t bucket_for(const Bucketing& bucketing, const Tensor& length) {
-  if (length.size() != 1) invalid("the length must be one number, got shape {}", length.shape());
-  const bool is_single = length.dtype() == DType::kFloat32;
+size_t bucket_for(const Bucketing& bucketing, const Probed& element) {
+  const Tensor& lengths = element.verdicts();
+  if (!element.is_in_column() && lengths.size() != 1) {
+    invalid("the length must be one number, got shape {}", lengths.shape());
+  }
+  const bool is_single = lengths.dtype() == DType::kFloat32;
+  const int64_t place = element.place();
   double value = 0;
-  if (is_integer(length.dtype())) {
-    value = static_cast<double>(integer_at(length));
+  if (is_integer(lengths.dtype())) {
+    value = static_cast<double>(integer_at(lengths, place));
   } else {
-    value = is_single ? *length.data<float>() : *length.data<double>();
+    value = is_single ? lengths.data<float>()[place] : lengths.data<double>()[place];
   }
   if (std::isnan(value)) invalid("the length is NaN");
   const std::vector<double>& boundaries = bucketing.boundaries;
@@ -97,7 +100,7 @@ class BucketCursor final : public Cursor {
       : state_(state),
         bucketing_(bucketing),
         input_(state.mapper.node(), probe.open_input(state.mapper.node(), context),
-               probe.plan(state.mapper, context)),
+               Probed::in_columns(probe.plan(state.mapper, context))),
         buckets_(bucketing.batch_sizes.size()) {}
 
  private:
@@ -124,19 +127,18 @@ class BucketCursor final : public Cursor {
   }
 
   void add_next(Recipes& out) {
-    Recipe& recipe = input_.recipe();
-    Outcome& outcome = input_.outcome();
+    Probed element(input_.chunk(), input_.index());
     size_t bucket = 0;
     try {
-      if (!outcome.error) bucket = bucket_for(bucketing_, outcome.values.back());
+      if (!element.has_failed()) bucket = bucket_for(bucketing_, element);
     } catch (const Error&) {
-      outcome = {{}, capture_error(state_.mapper.node().label(), recipe.form->origin(recipe))};
+      element.fail_in(state_.mapper.node());
     }
-    if (outcome.error) {
-      out.push_back(hold(std::move(outcome)));
+    if (element.has_failed()) {
+      out.push_back(element.take());
       return;
     }
-    buckets_[bucket].push_back(Probe::element_of(recipe, outcome));
+    buckets_[bucket].push_back(element.take());
     if (std::ssize(buckets_[bucket]) == bucketing_.batch_sizes[bucket]) {
       out.push_back(take_batch(bucket));
       buckets_[bucket].reserve(bucketing_.batch_sizes[bucket]);

@@ -1,4 +1,3 @@
-#include "plan/held.h"
 #include "stages/barrier.h"
 #include "stages/outer.h"
 #include "stages/probe.h"
@@ -7,7 +6,6 @@
 namespace feedline::stages {
 namespace {
 
-// The verdict is the last value of each outcome. Any before it are the element's own.
 class FilterCursor final : public BarrierCursor {
  public:
   FilterCursor(Node& node, CursorPtr input, ReadAhead::Plan plan)
@@ -15,30 +13,35 @@ class FilterCursor final : public BarrierCursor {
 
  private:
   size_t emit(Chunk& chunk, Recipes& out) override {
+    if (chunk.outcomes.empty()) {
+      for (size_t i = 0; i < chunk.computed; ++i) {
+        if (chunk.column.data<bool>()[i]) out.push_back(std::move(chunk.recipes[i]));
+      }
+      return chunk.input_bytes / chunk.computed * out.size();
+    }
     size_t bytes = 0;
     for (size_t i = 0; i < chunk.computed; ++i) {
-      Recipe& recipe = chunk.recipes[i];
-      if (chunk.column) {
-        if (chunk.column.data<bool>()[i]) out.push_back(std::move(recipe));
-        continue;
-      }
-      Outcome& outcome = chunk.outcomes[i];
-      if (!outcome.error && outcome.values.back().shape().rank() != 0) refuse_verdict(outcome);
-      if (outcome.error) {
-        out.push_back(hold(std::move(outcome)));
-      } else if (*outcome.values.back().data<bool>()) {
-        bytes += memory_size(std::span(outcome.values).first(outcome.values.size() - 1));
-        out.push_back(Probe::element_of(recipe, outcome));
-      }
+      Probed element(chunk, i);
+      if (!passes(element)) continue;
+      bytes += memory_size(chunk.outcomes[i].values);
+      out.push_back(element.take());
     }
     return bytes + (chunk.input_bytes / chunk.computed * out.size());
   }
 
-  void refuse_verdict(Outcome& outcome) const {
-    Error error(Code::kInvalidArgument, text("the predicate must give a scalar, got shape {}",
-                                             outcome.values.back().shape()));
-    error.locate(node_.label());
-    outcome = {{}, std::make_exception_ptr(error)};
+  // An error does.
+  bool passes(Probed& element) const {
+    if (element.has_failed()) return true;
+    const Tensor& verdicts = element.verdicts();
+    try {
+      if (!element.is_in_column() && verdicts.shape().rank() != 0) {
+        invalid("the predicate must give a scalar, got shape {}", verdicts.shape());
+      }
+    } catch (const Error&) {
+      element.fail_in(node_);
+      return true;
+    }
+    return verdicts.data<bool>()[element.place()];
   }
 
   Node& node_;
@@ -66,9 +69,8 @@ class FilterStage final : public Stage {
   bool drops_elements() const override { return true; }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    ReadAhead::Plan plan = probe_.plan(node.state<Mapper>(probe_.mapping()), context);
-    // A column that fails is computed again row by row, which user code must not be.
-    if (plan.spec->size() == 1 && !plan.traits.owes_user_code) plan.layout = Chunk::Layout::kColumn;
+    ReadAhead::Plan plan =
+        Probed::in_columns(probe_.plan(node.state<Mapper>(probe_.mapping()), context));
     return std::make_unique<FilterCursor>(node, probe_.open_input(node, context), std::move(plan));
   }
 

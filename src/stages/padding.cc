@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/copy.h"
+#include "plan/prefetch.h"
 #include "stages/batching.h"
 
 namespace feedline::stages {
@@ -47,6 +48,7 @@ class PaddingEvaluator final : public BatchingEvaluator {
     }
     in_pieces(0, std::ssize(rows), [&](BatchingEvaluator& local, int64_t first, int64_t count) {
       Workspace& helper = static_cast<PaddingEvaluator&>(local).workspace();
+      prefetch_held(std::span(rows).subspan(first, count));
       for (int64_t r = first; r < first + count; ++r) {
         helper.compute(rows[r], std::span(cells).subspan(r * width, width));
       }

@@ -49,6 +49,34 @@ Recipe Probe::element_of(Recipe& recipe, Outcome& outcome) {
   return outcome.values.empty() ? std::move(recipe) : hold(std::move(outcome), recipe);
 }
 
+ReadAhead::Plan Probed::in_columns(ReadAhead::Plan plan) {
+  // If a column of verdicts alone fails, it is computed again row by row, which user code must not
+  // be.
+  const bool may_repeat_user_code = plan.spec->size() == 1 && plan.traits.owes_user_code;
+  if (plan.spec->back().shape.rank() == 0 && !may_repeat_user_code) {
+    plan.layout = Chunk::Layout::kColumn;
+  }
+  return plan;
+}
+
+const Tensor& Probed::verdicts() const {
+  return chunk_.column ? chunk_.column : chunk_.outcomes[index_].values.back();
+}
+
+void Probed::fail_in(const Node& node) {
+  const Recipe& recipe = chunk_.recipes[index_];
+  error_ = capture_error(node.label(), recipe.form->origin(recipe));
+}
+
+Recipe Probed::take() {
+  if (error_) return hold({{}, error_});
+  Recipe& recipe = chunk_.recipes[index_];
+  if (chunk_.outcomes.empty()) return std::move(recipe);
+  Outcome& outcome = chunk_.outcomes[index_];
+  if (!chunk_.column) outcome.values.pop_back();
+  return outcome.values.empty() ? std::move(recipe) : hold(std::move(outcome), recipe);
+}
+
 GraphPtr with_inputs_as_outputs(const Graph& function, size_t count) {
   auto graph = std::make_shared<Graph>(function);
   const auto inputs = std::span(function.inputs).first(count);

@@ -38,6 +38,37 @@ class Probe {
   ElementSpec spec_;
 };
 
+// An element of a chunk that was computed by a probe's plan.
+class Probed {
+ public:
+  // The same plan, with no allocation for each verdict. Only a Probed can read its chunks.
+  static ReadAhead::Plan in_columns(ReadAhead::Plan plan);
+
+  Probed(Chunk& chunk, size_t index)
+      : chunk_(chunk),
+        index_(index),
+        error_(chunk.outcomes.empty() ? nullptr : chunk.outcomes[index].error) {}
+
+  bool has_failed() const { return error_ != nullptr; }
+
+  // For one that has not failed: a column in which its verdict has this place(), or else its
+  // verdict.
+  const Tensor& verdicts() const;
+  bool is_in_column() const { return static_cast<bool>(chunk_.column); }
+  int64_t place() const { return chunk_.column ? static_cast<int64_t>(index_) : 0; }
+
+  // For a catch block: makes it fail with the exception in flight.
+  void fail_in(const Node& node);
+
+  // What to pass on, which is the error if it has failed. Call it once, last.
+  Recipe take();
+
+ private:
+  Chunk& chunk_;
+  size_t index_;
+  std::exception_ptr error_;
+};
+
 // A function that gives the first `count` inputs of `function`, and then its outputs.
 GraphPtr with_inputs_as_outputs(const Graph& function, size_t count);
 
