@@ -11,6 +11,8 @@ namespace {
 
 // A component gives its values, its segment ids and its positions.
 constexpr size_t kPackedPerComponent = 3;
+// Each sequence may be tried in all of them.
+constexpr int64_t kMostOpenRows = 4096;
 
 // Whether `sequence` has the shape of `packed` past the first dimension.
 bool is_sequence_for(const Shape& sequence, const Shape& packed) {
@@ -76,7 +78,7 @@ class PackCursor final : public Cursor {
     Flow flow = Flow::kMore;
     if (closed_.empty() && rest_.count == 0) {
       // Nothing tells how many sequences a row takes, so user code above runs ahead by so many.
-      flow = input_.fetch(std::min<size_t>(packing_.open_rows, kMaxPull));
+      flow = input_.fetch(packing_.open_rows);
     }
     while (closed_.size() < limit && (rest_.count > 0 || input_.has_next())) {
       if (rest_.count > 0) {
@@ -223,7 +225,9 @@ class PackStage final : public Stage {
     std::vector<int64_t> sorted = packing_.places;
     std::ranges::sort(sorted);
     if (sorted != in_order) invalid("each output needs a place of its own");
-    at_least(1, packing_.open_rows, "open_rows");
+    if (at_least(1, packing_.open_rows, "open_rows") > kMostOpenRows) {
+      invalid("open_rows must be {} or fewer, got {}", kMostOpenRows, packing_.open_rows);
+    }
     if (packing_.split != Packing::Split::kNever &&
         std::ranges::min(packing_.lengths) != std::ranges::max(packing_.lengths)) {
       invalid("sequences can be split only if all rows have one length, got {}",

@@ -148,6 +148,7 @@ def of_unknown_shape(shape):
         (lambda: sequences([1]).pack(2.5), "length must be an integer"),
         (lambda: sequences([1]).pack(None), "length must be an integer"),
         (lambda: sequences([1]).pack(4, open_rows=0), "open_rows must be 1 or more"),
+        (lambda: sequences([1]).pack(4, open_rows=4097), "open_rows must be 4096 or fewer"),
         (lambda: sequences([1]).pack(4, split=True), 'split must be "never"'),
         (lambda: sequences([1]).pack(4, padding_values=[1, 2]), "scalar"),
         (lambda: sequences([1], [1]).pack([4]), "length must nest like"),
