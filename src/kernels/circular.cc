@@ -4,9 +4,16 @@
 #include <cmath>
 #include <numbers>
 
-namespace feedline {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/circular.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-void apply_circular(Circular function, std::span<const double> angles, double* out) {
+HWY_BEFORE_NAMESPACE();
+namespace feedline::HWY_NAMESPACE {
+namespace {
+
+void circular_loop(Circular function, std::span<const double> angles, double* __restrict out) {
   // pi/2 in parts. Up to kLargest, the first three have exact products with the quarter turns.
   constexpr double kParts[] = {0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
                                0x1.b839a252049c1p-104};
@@ -32,4 +39,18 @@ void apply_circular(Circular function, std::span<const double> angles, double* o
   }
 }
 
+}  // namespace
+}  // namespace feedline::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace feedline {
+
+HWY_EXPORT(circular_loop);
+
+void apply_circular(Circular function, std::span<const double> angles, double* out) {
+  HWY_DYNAMIC_DISPATCH(circular_loop)(function, angles, out);
+}
+
 }  // namespace feedline
+#endif

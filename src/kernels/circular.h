@@ -19,7 +19,8 @@ T circular_series(T square) {
 
 enum class Circular : uint8_t { kSine, kCosine };
 
-// The C library's functions differ between instruction sets, and this does not.
+// The C library's functions differ between instruction sets, and this does not. `out` must not
+// overlap `angles`.
 void apply_circular(Circular function, std::span<const double> angles, double* out);
 
 }  // namespace feedline

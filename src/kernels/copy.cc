@@ -45,6 +45,12 @@ CopyPlan plan_copy(const Shape& box, DType dtype, const Strides& from, const Str
     plan.axes[plan.depth++] = axis;
   }
   if (plan.depth == 0) plan.axes[plan.depth++] = {1, 0, 0};
+  // Spreading a value over a few channels would make the innermost loop too short to pay.
+  const Axis first = plan.axes[0];
+  if (plan.depth > 1 && first.from_step == 0 && first.count * plan.run <= 16 &&
+      plan.axes[1].count > first.count) {
+    std::swap(plan.axes[0], plan.axes[1]);
+  }
   return plan;
 }
 

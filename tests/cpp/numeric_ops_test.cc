@@ -82,6 +82,15 @@ TEST(Targets, AgreeOnMatrixProducts) {
   });
 }
 
+TEST(Targets, AgreeOnSinesAndCosines) {
+  expect_same_on_every_target([] {
+    const Expr angles =
+        seeded_draw("normal", {ints({1001}), Tensor::scalar(0.0), Tensor::scalar(9e5)});
+    return Results{{"sin", elementwise("sin", {angles}).tensor()},
+                   {"cos", elementwise("cos", {angles}).tensor()}};
+  });
+}
+
 TEST(Circular, IsAccurateAtEveryScale) {
   std::vector<double> angles = {0, 0x1p20, 1e300};
   for (int i = 1; i < 2000; ++i) {

@@ -3,14 +3,13 @@
 So they fuse with their neighbours, and give the same bytes on every instruction set.
 """
 
-import functools
 from collections.abc import Callable
 from math import inf
 from typing import Any
 
 from feedline import _dtypes
 from feedline._ops import apply, math
-from feedline._ops.array import where
+from feedline._ops.array import stack, where
 from feedline._ops.create import cast, convert_to_tensor, zeros
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
@@ -103,10 +102,10 @@ def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
-    terms = [Tensor(each) for each in apply.alike("add_n", inputs)] if len(inputs) else []
-    if not terms:
+    """The sum of tensors of one shape."""
+    if len(inputs) == 0:
         raise InvalidArgumentError("add_n: it needs at least one tensor")
-    return functools.reduce(math.add, terms)
+    return math.reduce_sum(stack(inputs), 0)
 
 
 def count_nonzero(

@@ -6,7 +6,7 @@ from feedline import _convert, _dtypes
 from feedline._ops import apply, array, create, math
 from feedline._ops.rearrange import broadcast_to
 from feedline._tensor import Tensor
-from feedline.errors import InvalidArgumentError
+from feedline.errors import InvalidArgumentError, WrongTypeError
 
 
 def sequence_mask(
@@ -37,14 +37,16 @@ def meshgrid(*args: Any, indexing: str = "xy", name: str = "meshgrid") -> list[T
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Tensor:
     """`num` evenly spaced values from `start` to exactly `stop`, along a new axis."""
     number = _convert.to_int(axis, "linspace: axis")
+    if not (count := create.convert_to_tensor(num)).dtype.is_integer:
+        raise WrongTypeError(f"linspace: num must be an integer, got {count.dtype.name}")
     # Dividing makes floats of integers.
     first, last = (Tensor(end) / 1 for end in apply.alike("linspace", [start, stop]))
     shape = array.shape(last - first)
     first, last = (array.expand_dims(broadcast_to(end, shape), number) for end in (first, last))
     rank = array.rank(first)
     along_axis = array.where(create.range(rank) == number % rank, -1, 1)
-    places = array.reshape(create.range(num), array.ensure_shape(along_axis, [first.ndim]))
-    steps = math.maximum(create.cast(num, places.dtype) - 1, 1)
+    places = array.reshape(create.range(count), array.ensure_shape(along_axis, [first.ndim]))
+    steps = math.maximum(count - 1, 1)
     step = (last - first) / create.cast(steps, first.dtype)
     inner = array.where(places == 0, first, first + step * create.cast(places, first.dtype))
     return array.where(places == steps, last, inner)

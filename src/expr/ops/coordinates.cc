@@ -39,14 +39,18 @@ std::vector<int64_t> addressed_rows(const Shape& whole, const Tensor& indices, i
   const int64_t per_batch = product_of(shape, batch_dims, shape.rank() - 1);
   const Tensor wide = cast_tensor(indices, DType::kInt64);
   std::vector<int64_t> rows(product_of(shape, 0, shape.rank() - 1));
-  for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    const auto point = wide.values<int64_t>().subspan(i * depth, depth);
-    rows[i] = i / per_batch;
-    for (int axis = batch_dims; const int64_t coordinate : point) {
-      if (coordinate < 0 || coordinate >= whole[axis]) {
-        invalid("index [{}] is outside shape {}", join(point), whole);
+  const auto* point = wide.data<int64_t>();
+  for (int64_t batch = 0; batch * per_batch < std::ssize(rows); ++batch) {
+    for (int64_t& row : std::span(rows).subspan(batch * per_batch, per_batch)) {
+      row = batch;
+      for (int i = 0; i < depth; ++i) {
+        const int64_t size = whole[batch_dims + i];
+        if (point[i] < 0 || point[i] >= size) {
+          invalid("index [{}] is outside shape {}", join(std::span(point, depth)), whole);
+        }
+        row = (row * size) + point[i];
       }
-      rows[i] = (rows[i] * whole[axis++]) + coordinate;
+      point += depth;
     }
   }
   return rows;

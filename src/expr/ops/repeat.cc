@@ -1,6 +1,7 @@
 // Ops that give each part of a tensor some number of times, which may be none.
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/shapes.h"
 #include "expr/ops/arguments.h"
@@ -20,6 +21,36 @@ void repeat_rows(const Tensor& in, std::span<const Count> counts, int64_t inner,
       for (int64_t i = 0; i < count; ++i, to += bytes) copy_values(in.dtype(), to, from, inner);
       from += bytes;
     }
+  }
+}
+
+// repeat_rows() by a mask, for rows of one number. It writes every value, and moves on only after
+// those that are kept, which leaves no branch to mispredict.
+template <class T>
+void keep_values(const Tensor& in, std::span<const bool> mask, Tensor& out) {
+  const T* from = in.data<T>();
+  T* to = out.mutable_data<T>();
+  for (const T* const end = to + out.size(); to != end; from += mask.size()) {
+    for (size_t i = 0; i < mask.size() && to != end; ++i) {
+      std::memcpy(to, from + i, sizeof(T));
+      to += static_cast<int>(mask[i]);
+    }
+  }
+}
+
+void keep_rows(const Tensor& in, std::span<const bool> mask, int64_t inner, Tensor& out) {
+  switch (inner == 1 ? size_of(in.dtype()) : 0) {
+    case 1:
+      keep_values<uint8_t>(in, mask, out);
+      break;
+    case 4:
+      keep_values<uint32_t>(in, mask, out);
+      break;
+    case 8:
+      keep_values<uint64_t>(in, mask, out);
+      break;
+    default:
+      repeat_rows(in, mask, inner, out);
   }
 }
 
@@ -61,7 +92,12 @@ Kernel prepare_repeat(const OpUse& use) {
     const Shape shape = repeated_shape(in.shape(), axis, counts.shape(), counts);
     Tensor& out = call.output().allocate(in.dtype(), shape);
     const int64_t inner = product_of(shape, resolve_axis(axis, shape.rank()) + 1, shape.rank());
-    repeat_rows(in, counts.values<int64_t>(), inner, out);
+    if (counts.size() != 1 || out.size() == 0) {
+      repeat_rows(in, counts.values<int64_t>(), inner, out);
+      return;
+    }
+    const Shape box = {in.size() / inner, *counts.data<int64_t>(), inner};
+    copy_box(box, in, {.offset = 0, .steps = {inner, 0, 1}}, out, Strides::row_major(box));
   };
 }
 
@@ -97,7 +133,7 @@ Kernel prepare_boolean_mask(const OpUse& use) {
     const Shape shape = masked_shape(in.shape(), mask.shape(), axis, count_kept(mask));
     const int64_t inner =
         product_of(shape, resolve_axis(axis, in.shape().rank()) + 1, shape.rank());
-    repeat_rows(in, mask.values<bool>(), inner, call.output().allocate(in.dtype(), shape));
+    keep_rows(in, mask.values<bool>(), inner, call.output().allocate(in.dtype(), shape));
   };
 }
 

@@ -132,6 +132,8 @@ def test_moving_values_of_every_dtype(dtype):
         return [
             tf.broadcast_to(x, [2, 3, 4]),
             tf.boolean_mask(x, [T, F, T]),
+            tf.boolean_mask(x, [F, T, T, F], axis=1),
+            tf.repeat(x, 3, 1),
             tf.repeat(x, [1, 0, 2, 1], 1),
             tf.roll(x, [1, 3], [0, 1]),
             tf.reverse(x, [1]),
@@ -212,6 +214,7 @@ def test_formulas(dtype):
     (lambda tf: tf.tensor_scatter_nd_update([1], [[-1]], [5]), "[-1]"),
     (lambda tf: tf.tensor_scatter_nd_update([1], [[0]], [5, 6]), "updates of shape (1,)"),
     (lambda tf: tf.math.reduce_std([1, 2]), "reduce_std", "int32"),
+    (lambda tf: tf.add_n([tf.zeros([2]), tf.zeros([1])]), "(2,)", "(1,)"),
     (lambda tf: tf.meshgrid([1], indexing="yx"), "indexing"),
 )
 def test_refused(case):
@@ -223,6 +226,8 @@ def test_where_feedline_differs():
     assert feedline.argsort(values).numpy().tolist() == [4, 2, 3, 0, 5, 1]
     with pytest.raises(ValueError, match="must not be negative, got -1"):
         feedline.repeat([1, 2], [2, -1])
+    with pytest.raises(TypeError, match="num must be an integer"):
+        feedline.linspace(0.0, 1.0, 2.5)
     with pytest.raises(NotImplementedError, match="bad_indices_policy"):
         feedline.gather_nd([1], [[5]], bad_indices_policy="IGNORE")
 
