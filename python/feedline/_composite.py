@@ -87,6 +87,17 @@ class CompositeSpec(abc.ABC):
     @abc.abstractmethod
     def _with_shape(self: _Spec, shape: Any) -> _Spec: ...
 
+    def _common(self: _Spec, other: _Spec) -> _Spec:
+        """The spec that fits the values of both. The engine compares their dtypes."""
+        a, b = self.shape, other.shape
+        if a.rank is None or a.rank != b.rank:
+            return self._with_shape(None)
+        return self._with_shape([x if x == y else None for x, y in zip(a, b, strict=True)])
+
+    def _loosened(self: _Spec) -> _Spec:
+        """With its rank, but not its sizes."""
+        return self if self.shape.rank is None else self._with_shape([None] * self.shape.rank)
+
     def is_compatible_with(self, spec_or_value: Any) -> bool:
         other = spec_or_value._spec() if isinstance(spec_or_value, Composite) else spec_or_value
         return (

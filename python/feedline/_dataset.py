@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from feedline import _batching, _convert, _core, _dtypes, _elements, _spec
+from feedline import _batching, _convert, _core, _dtypes, _elements, _nested, _spec
+from feedline._composite import Composite
 from feedline._functions import context, draws, generators, stages
-from feedline._iterator import Iterator
+from feedline._iterator import Iterator, NumpyDataset
+from feedline._methods import choices, reductions, windows
 from feedline._methods import ragged as _ragged
 from feedline._methods import sequences as _sequences
 from feedline._missing import refuse_arguments, refuse_name
@@ -46,6 +48,7 @@ class _DatasetType(type):
         refuse_name("Dataset", name)
 
 
+@Composite.register
 class Dataset(metaclass=_DatasetType):
     """An immutable plan for a sequence of elements, each a nest of tensors.
 
@@ -57,6 +60,7 @@ class Dataset(metaclass=_DatasetType):
     _model: Any  # How the components nest: see _elements.py.
     _settings: dict[str, Any]  # The options that are set.
     _kept: tuple[Any, ...]  # The Python code of the plan, which refers to it only weakly.
+    _parts: _nested.Parts | None = None  # Once it has been an element.
 
     def __init__(self) -> None:
         raise TypeError("make a Dataset with from_tensor_slices, from_generator, range or the like")
@@ -82,6 +86,8 @@ class Dataset(metaclass=_DatasetType):
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
         """The rows of a nest of arrays. They are copied now, unless they are read-only."""
+        if any(map(choices.is_list_of_datasets, ELEMENTS.flatten(tensors))):
+            return choices.from_lists(tensors)
         values = _source_values("from_tensor_slices", ELEMENTS.map(_batching.box_rows, tensors))
         rows = _core.Plan.from_tensor_slices(values)
         return Dataset._make(*_batching.unbox_rows(rows, _elements.model_of(tensors)))
@@ -217,6 +223,8 @@ class Dataset(metaclass=_DatasetType):
         plan = self._plan.interleave(prepared.function, cycle, block, calls)
         return self._then(plan, prepared.model, prepared.kept)
 
+    group_by_window = windows.group_by_window
+
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         return _require_dataset("apply", transformation_func(self))
 
@@ -278,6 +286,8 @@ class Dataset(metaclass=_DatasetType):
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         other = _require_dataset("concatenate", dataset)
         try:
+            if choices.needs_choice(self, other):
+                return choices.concatenate(self, other)
             model = _elements.common_model(self._model, other._model)
         except OpError as error:
             raise WrongTypeError(f"concatenate: {error}") from None
@@ -320,6 +330,7 @@ class Dataset(metaclass=_DatasetType):
     bucket_by_sequence_length = _sequences.bucket_by_sequence_length
     rebatch = _sequences.rebatch
     pack = _sequences.pack
+    window = windows.window
 
     ragged_batch = _ragged.ragged_batch
 
@@ -356,14 +367,14 @@ class Dataset(metaclass=_DatasetType):
 
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
-        return Tensor(_convert.to_value(self._plan.cardinality, _dtypes.int64))
+        return Tensor(_core.cardinality(self._plan))
 
     def explain(self) -> str:
         """The plan as text: what is fused, what is a barrier, and what runs as Python."""
         return self._plan.explain(self._settings.get("optimize", True))
 
     def __len__(self) -> int:
-        length = self._plan.cardinality
+        length = int(self.cardinality())
         if length < 0:
             problem = "infinite" if length == INFINITE_CARDINALITY else "unknown"
             raise TypeError(f"the length of this dataset is {problem}")
@@ -378,7 +389,26 @@ class Dataset(metaclass=_DatasetType):
     def __getattr__(self, name: str) -> Any:
         refuse_name("Dataset", name)
 
+    # As an element of another dataset: the methods of a Composite.
+
+    def _spec(self) -> _nested.DatasetSpec:
+        return _nested.take_apart(self).spec
+
+    def _components(self) -> tuple[Tensor, ...]:
+        return _nested.take_apart(self).components
+
+    def _numpy(self) -> NumpyDataset:
+        return NumpyDataset(self)
+
+    _boxed = _boxed_rows = staticmethod(_nested.refuse_batching)
+
+    def __deepcopy__(self, memo: Any) -> "Dataset":
+        return self
+
     # Reading it.
+
+    reduce = reductions.reduce
+    get_single_element = reductions.get_single_element
 
     def __iter__(self) -> Iterator:
         return self.iterator()

@@ -71,11 +71,7 @@ def common_leaf(a: Any, b: Any) -> Any:
     if type(a) is not type(b):
         first, second = ("a tensor" if leaf is ... else leaf for leaf in (a, b))
         raise WrongTypeError(f"the structures differ: one has {first} where the other has {second}")
-    if not isinstance(a, CompositeSpec):
-        return a
-    if a.shape.rank is None or a.shape.rank != b.shape.rank:
-        return a._with_shape(None)
-    return a._with_shape([x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)])
+    return a._common(b) if isinstance(a, CompositeSpec) else a
 
 
 def common_model(a: Any, b: Any) -> Any:
@@ -85,10 +81,12 @@ def common_model(a: Any, b: Any) -> Any:
 
 def loosened(model: Any) -> Any:
     """The model with the ranks of its composite values, but not their sizes."""
+    return ELEMENTS.map(lambda leaf: leaf if leaf is ... else leaf._loosened(), model)
 
-    def loosen(leaf: Any) -> Any:
-        if leaf is ... or leaf.shape.rank is None:
-            return leaf
-        return leaf._with_shape([None] * leaf.shape.rank)
 
-    return ELEMENTS.map(loosen, model)
+def loosened_element(model: Any, plain: list[_spec.PlainSpec]) -> tuple[Any, list[_spec.PlainSpec]]:
+    """One result of Python code tells the dtypes and ranks of all, but not their sizes."""
+    loose = loosened(model)
+    leaves = zip(ELEMENTS.flatten(spec_of(model, plain)), ELEMENTS.flatten(loose), strict=True)
+    specs = map(_spec.to_plain, expand(old if new is ... else new for old, new in leaves))
+    return loose, [(dtype, None if dims is None else [-1] * len(dims)) for dtype, dims in specs]

@@ -84,6 +84,26 @@ class Iterator(_core.Iterator):
             self._close()
 
 
+class NumpyDataset:
+    """A dataset that yields NumPy arrays. Each pass over it is a new epoch."""
+
+    def __init__(self, dataset: "Dataset") -> None:
+        self._dataset = dataset
+
+    @property
+    def element_spec(self) -> Any:
+        return self._dataset.element_spec
+
+    def __iter__(self) -> Iterator:
+        return self._dataset.as_numpy_iterator()
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __bool__(self) -> bool:
+        return True
+
+
 @atexit.register
 def _close_all() -> None:
     iterators = list(_live)

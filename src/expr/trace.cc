@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/op.h"
+#include "expr/open_traces.h"
 #include "io/file.h"
 
 namespace feedline {
@@ -119,6 +120,8 @@ std::shared_ptr<Trace> Trace::begin_branch() {
   branch->num_draws_ = function->num_draws_;
   return branch;
 }
+
+std::vector<std::shared_ptr<Trace>> list_open_traces() { return open_traces(); }
 
 Trace* Trace::current() { return open_traces().empty() ? nullptr : open_traces().back().get(); }
 

@@ -1,5 +1,6 @@
 #include "plan/executor.h"
 
+#include "base/checkpoint.h"
 #include "base/fail.h"
 #include "plan/node.h"
 #include "plan/workspace.h"
@@ -8,6 +9,7 @@ namespace feedline {
 
 void Job::execute(Workspace& workspace) {
   try {
+    const CheckpointScope stoppable([&workspace] { workspace.checkpoint(); });
     run(workspace);
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the job keeps what it has done.
   }

@@ -1,4 +1,5 @@
-// interleave, and flat_map, which is an interleave of one dataset at a time.
+// interleave; flat_map, which is an interleave of one dataset at a time; and nested, which is a
+// flat_map over one element.
 
 #include <algorithm>
 #include <list>
@@ -6,12 +7,17 @@
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
+#include "stages/closure.h"
 #include "stages/records.h"
+#include "stages/rows.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
 namespace {
 
+constexpr std::string_view kFlatMap = "flat_map";
+constexpr std::string_view kInterleave = "interleave";
+constexpr std::string_view kNested = "nested";
 constexpr int64_t kDefaultCycleLength = 16;
 
 struct CycleSizes {
@@ -107,11 +113,7 @@ class InterleaveCursor final : public Cursor {
       inner.ahead.tail().push_back(hold(outcome));
       return flow;
     }
-    std::vector<int64_t> integers;
-    integers.reserve(outcome.values.size());
-    for (const Tensor& value : outcome.values) {
-      integers.push_back(is_integer(value.dtype()) && value.size() == 1 ? integer_at(value) : 0);
-    }
+    std::vector<int64_t> integers = integers_of(outcome.values);
     open_inner(inner, std::move(pulled_[0]), std::move(integers), position);
     return flow;
   }
@@ -229,11 +231,12 @@ class InterleaveStage final : public Stage, public ReadsShards {
     check_parallel_calls(cycle_.parallel_calls);
     if (cycle_.length.constant()) cycle_length(Context());
     if (cycle_.block.constant()) block_length(Context());
-    close_scope(scope_.get());
+    // A closure has closed its scope itself, and its components may come from that very function.
+    if (kind != kNested) close_scope(scope_.get());
     use_scope(cycle_.length.scope());
     use_scope(cycle_.block.scope());
     spec_ = input(1).spec();
-    cardinality_ = kUnknownCardinality;
+    cardinality_ = kind == kNested ? input(1).cardinality() : kUnknownCardinality;
     traits_.indexable = false;
     traits_.owes_work = input(1).traits().owes_work;
     traits_.owes_user_code = input(1).traits().owes_user_code;
@@ -242,7 +245,7 @@ class InterleaveStage final : public Stage, public ReadsShards {
   }
 
   std::string arguments() const override {
-    return kind() == "flat_map" ? "" : text("{}, {}", cycle_.length, cycle_.block);
+    return kind() == kInterleave ? text("{}, {}", cycle_.length, cycle_.block) : "";
   }
   bool drops_elements() const override { return true; }
 
@@ -291,9 +294,6 @@ class InterleaveStage final : public Stage, public ReadsShards {
   Cycle cycle_;
 };
 
-constexpr std::string_view kFlatMap = "flat_map";
-constexpr std::string_view kInterleave = "interleave";
-
 template <const std::string_view& kKind>
 StagePtr load_interleave(PlanReader& in) {
   ScopePtr scope = in.scope();
@@ -302,7 +302,8 @@ StagePtr load_interleave(PlanReader& in) {
 }
 
 const bool kInterleaveStageRegistered = register_stage(kFlatMap, load_interleave<kFlatMap>) &&
-                                        register_stage(kInterleave, load_interleave<kInterleave>);
+                                        register_stage(kInterleave, load_interleave<kInterleave>) &&
+                                        register_stage(kNested, load_interleave<kNested>);
 
 StagePtr nest(std::string_view kind, StagePtr input, const DatasetFunction& function,
               const Cycle& cycle) {
@@ -317,7 +318,13 @@ DatasetFunction DatasetFunction::finish(Trace& trace, StagePtr inner) {
 }
 
 StagePtr flat_map(StagePtr input, const DatasetFunction& function) {
+  if (StagePtr windows = flat_map_of_rebatched(input, function)) return windows;
   return nest(kFlatMap, std::move(input), function, {});
+}
+
+StagePtr nested(StagePtr components, StagePtr closure, ScopePtr scope) {
+  return make_stage<InterleaveStage>(kNested, kNested, std::move(components), std::move(closure),
+                                     std::move(scope), Cycle());
 }
 
 StagePtr interleave(StagePtr input, const DatasetFunction& function, const Count& cycle_length,

@@ -196,7 +196,7 @@ def test_batches_are_padded(tmp_path):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (feature("Dataset", feature={"a": TEXT}, length=None), "'bad/a' is in an episode"),
+        (feature("Dataset", feature={"a": sequence(TEXT)}, length=None), "'bad/a' is ragged"),
         (sequence({"a": sequence(TEXT)}), "'bad/a' is ragged"),
         (sequence(tensor("int32", None)), "'bad' is ragged"),
         (tensor("complex64"), "'bad' is a tensor of complex64"),

@@ -234,10 +234,3 @@ def test_real_c4(shared_data):
     stored = [tf.train.Example.FromString(record).features.feature["text"] for record in records]
     turns = sorted(range(1000), key=lambda index: (index % 125 // 16, index))
     assert texts == [stored[index].bytes_list.value[0] for index in turns]
-
-
-def test_real_episodes_are_described_and_refused(shared_data):
-    builder = tfds.builder("bridge_dataset", data_dir=shared_data / "tfds")
-    assert builder.info.features["steps"]["observation"]["image_1"].shape == (64, 64, 3)
-    with pytest.raises(tf.errors.UnimplementedError, match=r"'steps/.*' is in an episode"):
-        builder.as_dataset("val")

@@ -73,7 +73,7 @@ def for_tensors(
         spec = [(leaf._value.dtype, leaf._value.dims) for leaf in _elements.components_of(sample)]
     else:
         model, spec = dataset._model, dataset._plan.spec
-    model, spec = _elements.loosened(model), fallback.loosened(spec)
+    model, spec = _elements.loosened_element(model, spec)
     return _calling(dataset, context.name_of(function), python, model, spec)
 
 
@@ -105,7 +105,7 @@ def for_datasets(
     sample = _sample(dataset, lambda elements: fallback.first_result(python.call, elements))
     inner = dataset if sample is fallback.NO_SAMPLE else _require_dataset(sample)
 
-    model = _elements.loosened(inner._model)
+    model, spec = _elements.loosened_element(inner._model, inner._plan.spec)
     as_numpy = not _elements.has_composites(model)
 
     def start(key: int, arguments: tuple[Any, ...]) -> Iterator:
@@ -114,7 +114,6 @@ def for_datasets(
 
     source = Source(start, keyed=True)
     name = context.name_of(function)
-    spec = fallback.loosened(inner._plan.spec)
     signature = _core.Signature(as_arguments(dataset._model), False, model, spec)
     recorder = _core.Trace.begin(name, dataset._plan.spec)
     try:

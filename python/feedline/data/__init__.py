@@ -3,6 +3,7 @@
 from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
 from feedline._iterator import Iterator
 from feedline._missing import module_getattr as _module_getattr
+from feedline._nested import DatasetSpec
 from feedline._options import Options
 from feedline._records import FixedLengthRecordDataset, TFRecordDataset
 from feedline._text import TextLineDataset
@@ -15,6 +16,7 @@ __all__ = [
     "INFINITE_CARDINALITY",
     "UNKNOWN_CARDINALITY",
     "Dataset",
+    "DatasetSpec",
     "FixedLengthRecordDataset",
     "Iterator",
     "NumpyIterator",

@@ -4,7 +4,9 @@ from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALIT
 from feedline._dataset import Dataset as _Dataset
 from feedline._make_csv import make_csv_dataset
 from feedline._methods.ragged import dense_to_ragged_batch
+from feedline._methods.reductions import single_element_of as get_single_element
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
+from feedline._methods.windows import grouping as group_by_window
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
 from feedline._tensor import Tensor as _Tensor
@@ -22,6 +24,8 @@ __all__ = [
     "bucket_by_sequence_length",
     "cardinality",
     "dense_to_ragged_batch",
+    "get_single_element",
+    "group_by_window",
     "make_csv_dataset",
 ]
 

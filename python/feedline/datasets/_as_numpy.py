@@ -3,30 +3,10 @@
 from typing import Any
 
 from feedline._dataset import Dataset
-from feedline._iterator import Iterator
+from feedline._iterator import NumpyDataset
 from feedline._structure import GENERAL
 from feedline._tensor import Tensor
 from feedline.errors import WrongTypeError
-
-
-class NumpyDataset:
-    """Each pass over it is a new epoch of the dataset."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
-
-    @property
-    def element_spec(self) -> Any:
-        return self._dataset.element_spec
-
-    def __iter__(self) -> Iterator:
-        return self._dataset.as_numpy_iterator()
-
-    def __len__(self) -> int:
-        return len(self._dataset)
-
-    def __bool__(self) -> bool:
-        return True
 
 
 def _convert(leaf: object) -> Any:

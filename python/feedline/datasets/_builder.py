@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
+from feedline import _elements
 from feedline._dataset import Dataset
 from feedline._missing import refuse_arguments
 from feedline._options import Options
@@ -120,6 +121,8 @@ class DatasetBuilder:
 
 
 def _batched(dataset: Dataset, size: int) -> Dataset:
+    if _elements.has_composites(dataset._model):
+        raise InvalidArgumentError("batch_size: episodes cannot be batched; batch their steps")
     if all(spec.shape.is_fully_defined() for spec in ELEMENTS.flatten(dataset.element_spec)):
         return dataset.batch(size)
     return dataset.padded_batch(size)

@@ -1,14 +1,15 @@
 """Turns features into the native ops that parse and decode them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from feedline import _core, _dtypes, _spec, io
+from feedline import _core, _dtypes, _elements, _spec, io
+from feedline._nested import DatasetSpec
 from feedline._ops.apply import op
-from feedline._ops.array import ensure_shape, expand_dims, reshape
+from feedline._ops.array import expand_dims, reshape
 from feedline._ops.create import cast
 from feedline._spec import TensorShape, TensorSpec
 from feedline._structure import ELEMENTS
@@ -57,7 +58,7 @@ class Column:
     feature: Any
     lengths: _Shape = ()
     skips_decoding: bool = False
-    is_in_episode: bool = False
+    is_step: bool = False  # Then its shape is checked only if its value is read.
 
     def stored(self) -> Any:
         """Its field, or its "shape" and "value" if its size does not tell its shape."""
@@ -82,8 +83,8 @@ class Column:
         decoder = _decode_image if self._is_file() else _decode_tensor
         inputs = [stored["value"], stored["shape"]] if isinstance(stored, dict) else [stored]
         if self.lengths:
-            return _map_rows(lambda *row: decoder(self.feature, *row), inputs)
-        return decoder(self.feature, *inputs)
+            return _map_rows(lambda *row: decoder(self, *row), inputs)
+        return decoder(self, *inputs)
 
     def _is_file(self) -> bool:
         feature = self.feature
@@ -91,8 +92,6 @@ class Column:
 
     def _problem(self) -> str | None:
         feature = self.feature
-        if self.is_in_episode:
-            return "in an episode (a nested Dataset feature)"
         if isinstance(feature, features._Unknown):
             return feature.description
         is_plain = not self._is_file() and feature.encoding == "none"
@@ -103,18 +102,45 @@ class Column:
         return None
 
 
-def columns_of(
-    feature: Any, decoders: Any, key: str = "", lengths: _Shape = (), in_episode: bool = False
-) -> Any:
-    """Columns, nested as the decoded example is."""
+@dataclass(frozen=True)
+class Episode:
+    """A Dataset feature. Its steps are stored as a sequence, and each is decoded when it is read."""
+
+    steps: Any  # Columns.
+
+    def stored(self) -> Any:
+        return ELEMENTS.map(lambda column: column.stored(), self.steps)
+
+    def decode(self, stored: Any) -> Any:
+        def decode_step(step: Any) -> Any:
+            return _decoded_step(self.steps, step)
+
+        fields = ELEMENTS.flatten(stored)
+        rows = [_spec.to_plain(TensorSpec(each.shape[1:], each.dtype)) for each in fields]
+        steps = DatasetSpec._stacked(_elements.model_of(stored), rows)._from_components(fields)
+        return steps.map(decode_step)
+
+
+def _decoded_step(columns: Any, stored: Any) -> Any:
+    if isinstance(columns, dict):
+        return {name: _decoded_step(columns[name], stored[name]) for name in columns}
+    return replace(columns, lengths=(), is_step=True).decode(stored)
+
+
+def columns_of(feature: Any, decoders: Any, key: str = "", lengths: _Shape = ()) -> Any:
+    """Columns and episodes, nested as the decoded example is."""
     if isinstance(feature, features.Sequence):
-        in_episode = in_episode or isinstance(feature, features.Dataset)
-        return columns_of(feature.feature, decoders, key, (*lengths, feature.length), in_episode)
+        # An episode within a sequence is ragged, which its columns then say.
+        is_episode = isinstance(feature, features.Dataset) and not lengths
+        skips_all = is_episode and isinstance(decoders, SkipDecoding)
+        inner = _skipping(feature.feature) if skips_all else decoders
+        columns = columns_of(feature.feature, inner, key, (*lengths, feature.length))
+        return Episode(columns) if is_episode and not skips_all else columns
     where = f"the decoder of {key!r}" if key else "decoders"
     if not isinstance(feature, features.FeaturesDict):
         if decoders is not None and not isinstance(decoders, SkipDecoding):
             raise UnimplementedError(f"{where} must be a SkipDecoding(), got {decoders!r}")
-        return Column(key, feature, lengths, decoders is not None, in_episode)
+        return Column(key, feature, lengths, decoders is not None)
     decoders = decoders or {}
     if not isinstance(decoders, Mapping) or not set(decoders) <= set(feature):
         raise InvalidArgumentError(
@@ -122,9 +148,18 @@ def columns_of(
         )
     prefix = f"{key}/" if key else ""
     return {
-        name: columns_of(feature[name], decoders.get(name), prefix + name, lengths, in_episode)
+        name: columns_of(feature[name], decoders.get(name), prefix + name, lengths)
         for name in sorted(feature)
     }
+
+
+def _skipping(feature: Any) -> Any:
+    """Decoders that skip all of a feature."""
+    if isinstance(feature, features.Sequence):
+        return _skipping(feature.feature)
+    if isinstance(feature, features.FeaturesDict):
+        return {name: _skipping(child) for name, child in feature.items()}
+    return SkipDecoding()
 
 
 def example_decoder(columns: Any) -> Callable[[Tensor], Any]:
@@ -134,7 +169,7 @@ def example_decoder(columns: Any) -> Callable[[Tensor], Any]:
     def decode_example(record: Tensor) -> Any:
         parsed = io.parse_single_example(record, parsers)
 
-        def value_of(column: Column) -> Any:
+        def value_of(column: Column | Episode) -> Any:
             return column.decode(ELEMENTS.map(lambda field: field.value(parsed), column.stored()))
 
         return ELEMENTS.map(value_of, columns)
@@ -151,13 +186,17 @@ def _reshaped(value: Tensor, shape: _Shape) -> Tensor:
     return reshape(value, np.array([-1 if size is None else size for size in shape], np.int64))
 
 
-def _checked(value: Tensor, shape: _Shape) -> Tensor:
+def _checked(value: Tensor, column: Column) -> Tensor:
     """Adds no op if tracing knows as much already, since that would stand between rewrites."""
-    is_known = value.shape.merge_with(TensorShape(shape)) == value.shape
-    return value if is_known else ensure_shape(value, shape)
+    shape = TensorShape(column.feature.shape)
+    if value.shape.merge_with(shape) == value.shape:
+        return value
+    dims = _spec.shape_to_plain(shape)
+    return op("ensure_shape", value, shape=dims, only_if_read=1 if column.is_step else None)
 
 
-def _decode_image(feature: features.Image, data: Tensor) -> Tensor:
+def _decode_image(column: Column, data: Tensor) -> Tensor:
+    feature: features.Image = column.feature
     if feature.dtype is _dtypes.float32:
         # The four channels of a PNG hold the bytes of each float.
         pixels = io.decode_image(data, 4, expand_animations=False)
@@ -167,16 +206,17 @@ def _decode_image(feature: features.Image, data: Tensor) -> Tensor:
         image = io.decode_image(
             data, feature.shape[-1], feature.dtype, expand_animations=is_animation
         )
-    return _checked(image, feature.shape)
+    return _checked(image, column)
 
 
-def _decode_tensor(feature: features.Tensor, data: Tensor, shape: Tensor | None = None) -> Tensor:
+def _decode_tensor(column: Column, data: Tensor, shape: Tensor | None = None) -> Tensor:
+    feature: features.Tensor = column.feature
     if feature.encoding == "zlib":
         data = op("inflate", data)
     values = io.decode_raw(data, feature.dtype)
     if shape is None:
         return _reshaped(values, feature.shape)
-    return _checked(reshape(values, shape), feature.shape)
+    return _checked(reshape(values, shape), column)
 
 
 def _map_rows(function: Callable[..., Tensor], inputs: list[Tensor]) -> Tensor:

@@ -194,7 +194,7 @@ class TranslationVariableLanguages(Sequence):
 
 
 class Dataset(Sequence):
-    """The steps of an episode. It is described, but cannot be read."""
+    """The steps of an episode. They are read as a nested dataset."""
 
 
 class _Unknown(FeatureConnector):

@@ -7,6 +7,8 @@ namespace feedline {
 namespace {
 
 bool has_effect(const GraphNode& node) {
+  // A check that the user did not ask for must not keep an unused value from being dropped.
+  if (node.attrs.flag("only_if_read")) return false;
   return node.op->has(Op::kEffect) || std::ranges::any_of(node.attrs, [](const auto& entry) {
            const auto* nested = std::get_if<GraphPtr>(&entry.second);
            return nested && (*nested)->has_op_with(Op::kEffect);

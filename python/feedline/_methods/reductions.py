@@ -1,0 +1,129 @@
+"""The methods that make tensors of a whole dataset. They work inside traced functions too."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from feedline import _convert, _core, _dataset, _elements, _options
+from feedline._functions import context, fallback, tracing
+from feedline._nested import plain_spec_of
+from feedline._spec import PlainSpec
+from feedline._tensor import Tensor
+from feedline.errors import FailedPreconditionError, InvalidArgumentError, OpError, WrongTypeError
+
+if TYPE_CHECKING:
+    from feedline._dataset import Dataset
+
+_INFINITE_CARDINALITY = -1
+
+
+def _is_traced(dataset: "Dataset") -> bool:
+    if not context.local.attempts:
+        return False
+    if _core.calls_user_code(dataset._plan):
+        raise context.untraceable("reads a dataset that calls Python")
+    return True
+
+
+def _tensors(nest: Any) -> list[Tensor]:
+    return [Tensor(_convert.to_value(leaf)) for leaf in _elements.components_of(nest)]
+
+
+def _common_state(
+    model: Any, spec: list[PlainSpec], other_model: Any, other_spec: list[PlainSpec]
+) -> tuple[Any, list[PlainSpec]]:
+    """What is known of the state both before and after a step."""
+
+    def common(ours: PlainSpec, theirs: PlainSpec) -> PlainSpec:
+        (dtype, a), b = ours, theirs[1]
+        if dtype != theirs[0]:
+            raise WrongTypeError(
+                f"{_elements.spec_of(model, spec)} becomes "
+                f"{_elements.spec_of(other_model, other_spec)}"
+            )
+        if a is None or b is None or len(a) != len(b):
+            return dtype, None
+        return dtype, [x if x == y else -1 for x, y in zip(a, b, strict=True)]
+
+    try:
+        return _elements.common_model(model, other_model), list(map(common, spec, other_spec))
+    except OpError as error:
+        raise WrongTypeError(
+            f"reduce: the function must keep the state's structure and dtypes: {error}"
+        ) from None
+
+
+def _trace_step(
+    dataset: "Dataset", function: Callable[..., Any], model: Any, spec: list[PlainSpec]
+) -> tuple[tracing.Traced[tuple[_core.Function, Any]], Any]:
+    """Traces it again, knowing less of the state's shapes, until a step keeps to them."""
+
+    def finish(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
+        state = fallback.normalized(result)
+        values = [each._value.copy() for each in _tensors(state)]
+        return recorder.finish(values), _elements.model_of(state)
+
+    while True:
+        inputs = (model, dataset._model), spec + dataset._plan.spec
+        traced = tracing.trace("reduce", function, *inputs, finish)
+        if traced.obstacle is not None or traced.result is None:
+            return traced, model
+        step, given = traced.result
+        common = _common_state(model, spec, given, step.spec)
+        if common == (model, spec):
+            return traced, model
+        model, spec = common
+
+
+def reduce(
+    self: "Dataset",
+    initial_state: Any,
+    reduce_func: Callable[[Any, Any], Any],
+    name: str | None = None,
+) -> Any:
+    """The last state, where `reduce_func(state, element)` gives the next. It is traced."""
+    if self._plan.cardinality == _INFINITE_CARDINALITY:
+        raise InvalidArgumentError("reduce: the dataset is endless")
+    is_traced = _is_traced(self)
+    initial = _tensors(initial_state)
+    model, spec = _elements.model_of(initial_state), list(map(plain_spec_of, initial))
+    traced, last_model = _trace_step(self, reduce_func, model, spec)
+    if traced.obstacle is None and traced.result is not None:
+        step, values = traced.result[0], [each._value for each in initial]
+        if is_traced:
+            context.keep(*traced.kept)
+            values = _core.reduce(self._plan, values, step)
+            return _elements.assemble(last_model, map(Tensor, values))
+        if not _core.calls_user_code(step):
+            values = _core.reduce_now(self._plan, _options.to_core(self._settings), values, step)
+            return _elements.assemble(last_model, map(Tensor, values))
+
+    if self._settings.get("require_native"):
+        raise FailedPreconditionError(
+            f"reduce({context.name_of(reduce_func)}): it runs as Python, and "
+            "Options.require_native forbids that"
+        )
+    if traced.obstacle is not None:
+        fallback.warn("reduce", reduce_func, traced.obstacle)
+    state = _elements.assemble(model, (Tensor(each._value.copy()) for each in initial))
+    with self.iterator() as elements:
+        for element in elements:
+            state = fallback.normalized(reduce_func(state, element))
+            state = _elements.assemble(_elements.model_of(state), _tensors(state))
+    return state
+
+
+def get_single_element(self: "Dataset", name: str | None = None) -> Any:
+    """The one element. It is an error if there is none, or a second."""
+    if _is_traced(self):
+        return _elements.assemble(self._model, map(Tensor, _core.single_element(self._plan)))
+    with self.iterator() as elements:
+        found = [element for _, element in zip(range(2), elements, strict=False)]
+    if len(found) != 1:
+        problem = "more than one element" if found else "no element"
+        raise InvalidArgumentError(f"get_single_element: the dataset has {problem}")
+    return found[0]
+
+
+def single_element_of(dataset: "Dataset") -> Any:
+    """`Dataset.get_single_element`, as a function."""
+    return _dataset._require_dataset("get_single_element", dataset).get_single_element()
