@@ -8,6 +8,8 @@ from feedline._composite import Composite
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator, NumpyDataset
 from feedline._methods import choices, reductions, windows
+from feedline._methods import indexable as _indexable
+from feedline._methods import mixing as _mixing
 from feedline._methods import ragged as _ragged
 from feedline._methods import sequences as _sequences
 from feedline._missing import refuse_arguments, refuse_name
@@ -168,6 +170,11 @@ class Dataset(metaclass=_DatasetType):
         plan = _core.Plan.zip([each._plan for each in inputs])
         return Dataset._make(plan, ELEMENTS.map(lambda each: each._model, nest), inputs)
 
+    from_indexable = staticmethod(_indexable.from_indexable)
+    random = staticmethod(_mixing.random)
+    sample_from_datasets = staticmethod(_mixing.sample_from_datasets)
+    choose_from_datasets = staticmethod(_mixing.choose_from_datasets)
+
     # Stages that take a function.
 
     def map(
@@ -224,6 +231,7 @@ class Dataset(metaclass=_DatasetType):
         return self._then(plan, prepared.model, prepared.kept)
 
     group_by_window = windows.group_by_window
+    rejection_resample = _mixing.rejection_resample
 
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         return _require_dataset("apply", transformation_func(self))
@@ -273,15 +281,17 @@ class Dataset(metaclass=_DatasetType):
         )
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
-        return self._then(self._plan.take(_count(count, "take: count")))
+        return self._then(_mixing.watched_for_leaks(self._plan.take(_count(count, "take: count"))))
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """Traced maps before it are not computed for the elements that it skips."""
-        return self._then(self._plan.skip(_count(count, "skip: count")))
+        return self._then(_mixing.watched_for_leaks(self._plan.skip(_count(count, "skip: count"))))
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         counts = _count(num_shards, "shard: num_shards"), _count(index, "shard: index")
         return self._then(self._plan.shard(*counts))
+
+    split = _mixing.split
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         other = _require_dataset("concatenate", dataset)
@@ -364,6 +374,10 @@ class Dataset(metaclass=_DatasetType):
     @property
     def element_spec(self) -> Any:
         return _elements.spec_of(self._model, self._plan.spec)
+
+    def options(self) -> Options:
+        """The options that are set so far. To change them, use `with_options`."""
+        return Options._frozen_from(self._settings)
 
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""

@@ -33,6 +33,7 @@ _HINT: _Rule = ("anything", lambda value: True)
 class _Group:
     """Settings that read as None until they are set."""
 
+    __slots__ = ("__dict__", "_is_frozen")
     _rules: ClassVar[dict[str, _Rule]] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -43,6 +44,11 @@ class _Group:
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._rules:
             refuse_name("Options", name)
+        if hasattr(self, "_is_frozen"):
+            raise InvalidArgumentError(
+                f"Options: setting {name} here would not change the dataset; set it on a new "
+                "Options, and give that to with_options"
+            )
         expected, accepts = self._rules[name]
         if value is not None and not accepts(value):
             raise InvalidArgumentError(f"Options: {name} must be {expected}, got {value!r}")
@@ -56,6 +62,10 @@ class _Group:
             elif value is not None:
                 settings[name] = value
         return settings
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is not frozen."""
+        return vars(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Group) and self._settings() == other._settings()
@@ -124,6 +134,17 @@ class Options(_Group):
             experimental_optimization=_Optimization(),
             experimental_distribute=_Distribute(),
         )
+
+    @staticmethod
+    def _frozen_from(settings: dict[str, Any]) -> "Options":
+        options = Options()
+        groups = {"": options, **vars(options)}
+        for path, value in settings.items():
+            group, _, name = path.rpartition(".")
+            setattr(groups[group], name, value)
+        for each in groups.values():
+            object.__setattr__(each, "_is_frozen", True)
+        return options
 
     @property
     def experimental_threading(self) -> Any:

@@ -75,6 +75,10 @@ class SlowPathWarning(UserWarning):
     """A function could not be traced, and runs as Python for each element."""
 
 
+class LeakWarning(UserWarning):
+    """What look like a training and a validation set share elements."""
+
+
 class StallWarning(UserWarning):
     """A pipeline has made no progress for a minute."""
 

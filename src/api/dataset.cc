@@ -3,8 +3,10 @@
 #include "api/access.h"
 #include "api/indexed.h"
 #include "api/lambdas.h"
+#include "base/warning.h"
 #include "plan/explain.h"
 #include "runtime/iteration.h"
+#include "stages/drawn_order.h"
 #include "stages/records.h"
 #include "stages/stages.h"
 
@@ -24,6 +26,11 @@ stages::DatasetFunction trace(const Dataset::TracedDataset& function, const Elem
   const OpenTrace open(Trace::begin("", spec));
   return stages::DatasetFunction::finish(*open,
                                          DatasetAccess::stage_of(function(open.arguments())));
+}
+
+StagePtr watched_for_leaks(StagePtr cut) {
+  if (const std::optional<std::string> warning = stages::note_cut(cut)) warn(*warning);
+  return cut;
 }
 
 }  // namespace
@@ -142,11 +149,11 @@ Dataset Dataset::repeat(const Expr& count) const {
 }
 
 Dataset Dataset::take(const Expr& count) const {
-  return then(stages::take(stage_, count_of(count, "take: count")));
+  return then(watched_for_leaks(stages::take(stage_, count_of(count, "take: count"))));
 }
 
 Dataset Dataset::skip(const Expr& count) const {
-  return then(stages::skip(stage_, count_of(count, "skip: count")));
+  return then(watched_for_leaks(stages::skip(stage_, count_of(count, "skip: count"))));
 }
 
 Dataset Dataset::shard(int64_t num_shards, int64_t index) const {

@@ -31,12 +31,12 @@ bool Chunk::may_go_on(Clock::time_point start) const {
 bool Chunk::try_column(Workspace& workspace, Clock::time_point start) {
   constexpr size_t kLargestGroup = 256;
   try {
+    const std::span<const Recipe> rows = probes.empty() ? recipes : probes;
     RowWriter writer(workspace);
-    while (computed < probes.size() && may_go_on(start)) {
-      const size_t count = std::min({computed + 8, kLargestGroup, probes.size() - computed});
+    while (computed < rows.size() && may_go_on(start)) {
+      const size_t count = std::min({computed + 8, kLargestGroup, rows.size() - computed});
       prefetch_held(std::span(recipes).subspan(computed, count));
-      writer.write(std::span(probes).subspan(computed, count), {&column, 1},
-                   static_cast<int64_t>(computed));
+      writer.write(rows.subspan(computed, count), {&column, 1}, static_cast<int64_t>(computed));
       computed += count;
     }
     return true;

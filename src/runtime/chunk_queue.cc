@@ -22,6 +22,12 @@ bool only_looks_up(const ReadAhead::Plan& plan) {
   return !plan.traits.owes_work && !plan.ordered && !is_delivery(plan);
 }
 
+// A row whose shape is not known is taken for a scalar.
+Tensor column_for(const TensorSpec& row, size_t count) {
+  const Shape shape = row.shape.is_static() ? row.shape : Shape();
+  return {row.dtype, shape.with_inserted(0, static_cast<int64_t>(count))};
+}
+
 Lane usual_lane(const ReadAhead::Plan& plan) {
   if (plan.ordered) return Lane::kOrdered;
   return plan.traits.owes_user_code || plan.traits.owes_io ? Lane::kUser : Lane::kCompute;
@@ -239,7 +245,7 @@ bool ChunkQueue::try_start(Entries::iterator position, size_t demand) {
     plan_.probe(chunk->probes, entry.first);
   }
   if (plan_.layout == Chunk::Layout::kColumn) {
-    chunk->column = Tensor(plan_.spec->back().dtype, {std::ssize(chunk->recipes)});
+    chunk->column = column_for(plan_.spec->back(), count);
   }
   const Nanos expected = tuner_.time_for(count);
   chunk->brief = expected < kBrief;

@@ -1,4 +1,5 @@
 #include "plan/node.h"
+#include "stages/drawn_order.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -13,22 +14,20 @@ std::string_view first_unindexable(const Stage& stage) {
   return stage.kind();
 }
 
-class GlobalShuffleStage final : public Stage {
+class GlobalShuffleStage final : public Stage, public DrawnOrder {
  public:
   GlobalShuffleStage(StagePtr source, std::optional<int64_t> seed, bool reshuffle)
-      : Stage("global_shuffle", Role::kOrder, {std::move(source)}),
-        seed_(seed),
-        reshuffle_(reshuffle) {
+      : Stage("global_shuffle", Role::kOrder, {std::move(source)}), DrawnOrder(seed, reshuffle) {
     require_indexable(input());
     if (!is_finite(cardinality_)) invalid("its input is endless; put it before repeat");
     make_random();
   }
 
-  std::string arguments() const override { return seed_arguments(seed_, reshuffle_); }
+  std::string arguments() const override { return order_arguments(); }
 
   void gather(Node& node, const Context& context, std::span<const int64_t> positions,
               Recipes& out) const override {
-    const Permutation permutation(cardinality_, order_key(node, context, seed_, reshuffle_));
+    const Permutation permutation(cardinality_, key(node, context));
     std::vector<int64_t> sources;
     sources.reserve(positions.size());
     for (const int64_t position : positions) {
@@ -37,14 +36,7 @@ class GlobalShuffleStage final : public Stage {
     node.input().gather(context, sources, out);
   }
 
-  void write(PlanWriter& out) const override {
-    out.optional(seed_);
-    out.flag(reshuffle_);
-  }
-
- private:
-  std::optional<int64_t> seed_;
-  bool reshuffle_;
+  void write(PlanWriter& out) const override { write_order(out); }
 };
 
 const bool kGlobalShuffleStageRegistered = register_stage("global_shuffle", [](PlanReader& in) {

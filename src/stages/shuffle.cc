@@ -3,6 +3,7 @@
 
 #include "plan/node.h"
 #include "plan/recipe_wire.h"
+#include "stages/drawn_order.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -79,13 +80,12 @@ class ShuffleCursor final : public Cursor {
   bool draining_ = false;
 };
 
-class ShuffleStage final : public Stage {
+class ShuffleStage final : public Stage, public DrawnOrder {
  public:
   ShuffleStage(StagePtr source, Count buffer_size, std::optional<int64_t> seed, bool reshuffle)
       : Stage("shuffle", Role::kOrder, {std::move(source)}),
-        buffer_size_(std::move(buffer_size)),
-        seed_(seed),
-        reshuffle_(reshuffle) {
+        DrawnOrder(seed, reshuffle),
+        buffer_size_(std::move(buffer_size)) {
     use_scope(buffer_size_.scope());
     if (buffer_size_.constant()) capacity(Context());
     traits_.indexable = false;
@@ -93,19 +93,17 @@ class ShuffleStage final : public Stage {
   }
 
   std::string arguments() const override {
-    const std::string rest = seed_arguments(seed_, reshuffle_);
+    const std::string rest = order_arguments();
     return text("{}{}{}", buffer_size_, rest.empty() ? "" : ", ", rest);
   }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    return std::make_unique<ShuffleCursor>(node, context, capacity(context),
-                                           order_key(node, context, seed_, reshuffle_));
+    return std::make_unique<ShuffleCursor>(node, context, capacity(context), key(node, context));
   }
 
   void write(PlanWriter& out) const override {
     buffer_size_.write(out);
-    out.optional(seed_);
-    out.flag(reshuffle_);
+    write_order(out);
   }
 
  private:
@@ -117,8 +115,6 @@ class ShuffleStage final : public Stage {
   }
 
   Count buffer_size_;
-  std::optional<int64_t> seed_;
-  bool reshuffle_;
 };
 
 const bool kShuffleStageRegistered = register_stage("shuffle", [](PlanReader& in) {

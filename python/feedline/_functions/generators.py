@@ -111,12 +111,14 @@ def output_specs(types: Any, shapes: Any, signature: Any) -> Any:
         )
     if signature is None:
         return _paired(lists_to_tuples(types), shapes)
+    return signature_specs("from_generator", signature)
+
+
+def signature_specs(stage: str, signature: Any) -> Any:
     specs = lists_to_tuples(signature)
     for spec in ELEMENTS.flatten(specs):
         if not isinstance(spec, (TensorSpec, CompositeSpec)):
-            raise WrongTypeError(
-                f"from_generator: output_signature needs TensorSpecs, got {spec!r}"
-            )
+            raise WrongTypeError(f"{stage}: output_signature needs TensorSpecs, got {spec!r}")
     return specs
 
 

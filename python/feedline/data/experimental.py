@@ -3,6 +3,18 @@
 from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 from feedline._dataset import Dataset as _Dataset
 from feedline._make_csv import make_csv_dataset
+from feedline._methods.aliases import (
+    choose_from_datasets,
+    enumerate_dataset,
+    ignore_errors,
+    map_and_batch,
+    parallel_interleave,
+    rejection_resample,
+    sample_from_datasets,
+    shuffle_and_repeat,
+    unbatch,
+)
+from feedline._methods.lengths import assert_cardinality, at, from_list, pad_to_cardinality
 from feedline._methods.ragged import dense_to_ragged_batch
 from feedline._methods.reductions import single_element_of as get_single_element
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
@@ -13,6 +25,7 @@ from feedline._tensor import Tensor as _Tensor
 from feedline._text import CsvDataset
 
 Counter = _Dataset.counter
+RandomDataset = _Dataset.random
 
 __all__ = [
     "AUTOTUNE",
@@ -21,12 +34,26 @@ __all__ = [
     "AutoShardPolicy",
     "Counter",
     "CsvDataset",
+    "RandomDataset",
+    "assert_cardinality",
+    "at",
     "bucket_by_sequence_length",
     "cardinality",
+    "choose_from_datasets",
     "dense_to_ragged_batch",
     "get_single_element",
     "group_by_window",
+    "enumerate_dataset",
+    "from_list",
+    "ignore_errors",
     "make_csv_dataset",
+    "map_and_batch",
+    "pad_to_cardinality",
+    "parallel_interleave",
+    "rejection_resample",
+    "sample_from_datasets",
+    "shuffle_and_repeat",
+    "unbatch",
 ]
 
 
