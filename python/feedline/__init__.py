@@ -74,6 +74,7 @@ from feedline._ops.asserts import (
     control_dependencies,
     name_scope,
 )
+from feedline._ops.cases import case, switch_case
 from feedline._ops.control import cond, function, numpy_function, py_function
 from feedline._ops.create import (
     cast,
@@ -90,6 +91,7 @@ from feedline._ops.create import (
 from feedline._ops.formulas import add_n, sigmoid, tan, tanh
 from feedline._ops.grids import eye, linspace, meshgrid, sequence_mask
 from feedline._ops.linalg import matmul
+from feedline._ops.loops import map_fn, while_loop
 from feedline._ops.math import (
     abs,
     add,
@@ -148,6 +150,7 @@ from feedline._ops.rearrange import (
 )
 from feedline._ops.shape_asserts import assert_rank
 from feedline._ops.strings import as_string
+from feedline._ops.tensor_array import TensorArray
 from feedline._ragged.spec import RaggedTensorSpec
 from feedline._ragged.tensor import RaggedTensor
 from feedline._sparse import SparseTensor, SparseTensorSpec
@@ -168,6 +171,7 @@ __all__ = [
     "SparseTensor",
     "SparseTensorSpec",
     "Tensor",
+    "TensorArray",
     "TensorShape",
     "TensorSpec",
     "abs",
@@ -188,6 +192,7 @@ __all__ = [
     "bool",
     "boolean_mask",
     "broadcast_to",
+    "case",
     "cast",
     "ceil",
     "clip_by_value",
@@ -240,6 +245,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "lookup",
+    "map_fn",
     "math",
     "matmul",
     "maximum",
@@ -295,6 +301,7 @@ __all__ = [
     "string",
     "strings",
     "subtract",
+    "switch_case",
     "tan",
     "tanh",
     "tensor_scatter_nd_add",
@@ -312,6 +319,7 @@ __all__ = [
     "unique_with_counts",
     "unstack",
     "where",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]

@@ -11,6 +11,7 @@ from feedline._methods import choices, reductions, windows
 from feedline._methods import indexable as _indexable
 from feedline._methods import mixing as _mixing
 from feedline._methods import ragged as _ragged
+from feedline._methods import running as _running
 from feedline._methods import sequences as _sequences
 from feedline._missing import refuse_arguments, refuse_name
 from feedline._options import Options
@@ -232,6 +233,9 @@ class Dataset(metaclass=_DatasetType):
 
     group_by_window = windows.group_by_window
     rejection_resample = _mixing.rejection_resample
+    scan = _running.scan
+    take_while = _running.take_while
+    unique = _running.unique
 
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         return _require_dataset("apply", transformation_func(self))

@@ -5,6 +5,7 @@ from typing import Any
 
 from feedline import _convert, _core, _dtypes, errors
 from feedline._frames import user_stacklevel
+from feedline._functions import raised
 from feedline._tensor import Tensor
 
 # In the order of the codes in feedline/error.h.
@@ -33,7 +34,9 @@ def _to_value(value: Any, dtype: int) -> _core.Value | str:
         return str(error)
 
 
-def _make_error(code: int, message: str) -> Exception:
+def _make_error(code: int, message: str) -> BaseException:
+    if recalled := raised.recall(message):
+        return _annotate(*recalled)
     return _ERRORS[code](message)
 
 

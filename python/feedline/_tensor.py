@@ -94,7 +94,11 @@ class Tensor:
         return _DLPACK_CPU
 
     def __bool__(self) -> bool:
-        return bool(self._concrete("takes a Python branch on a tensor (cond stays native)").array())
+        if self._value.is_symbolic:
+            from feedline._functions.branches import decide
+
+            return decide(self._value)
+        return bool(self._value.array())
 
     def __int__(self) -> int:
         return int(self._item("makes an int of a tensor"))

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/host_lock.h"
+
 namespace feedline {
 namespace {
 
@@ -10,6 +12,7 @@ thread_local CheckpointScope* innermost_checkpoint_scope = nullptr;
 }  // namespace
 
 void checkpoint() {
+  host_lock::release();
   for (const CheckpointScope* scope = innermost_checkpoint_scope; scope;
        scope = scope->enclosing_) {
     scope->check_();

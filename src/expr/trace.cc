@@ -40,6 +40,11 @@ std::vector<Value> run_now(const Op& op, const OpUse& use, size_t num_outputs) {
   return outputs;
 }
 
+// A loop asks for one by having the attribute, and makes from it the keys of the draws inside it.
+bool takes_ordinal(const Op& op, const Attrs& attrs) {
+  return op.has(Op::kRandom) || attrs.contains("ordinal");
+}
+
 // An integer value whose hints are complete needs no computing.
 void settle(ValueInfo& info) {
   const auto known = [](const std::optional<int64_t>& hint) { return hint.has_value(); };
@@ -74,7 +79,7 @@ std::vector<Value> apply_op(std::string_view name, std::span<const Value> inputs
   std::vector<ValueInfo> outputs = infer_outputs(op, use);
   Trace* trace = Trace::current();
   // An op with no outputs is an assert, which must not fail in a branch that is never taken.
-  const bool waits = op.has(Op::kRandom | Op::kUserCode | Op::kIo) || outputs.empty();
+  const bool waits = takes_ordinal(op, attrs) || op.has(Op::kUserCode | Op::kIo) || outputs.empty();
   if (!symbolic && !(trace && waits)) return run_now(op, use, outputs.size());
   if (outputs.size() == 1 && !op.has(Op::kEffect)) {
     settle(outputs[0]);
@@ -188,7 +193,7 @@ std::vector<Value> Trace::add(const Op& op, std::span<const Value> inputs, Attrs
   node.op = &op;
   node.attrs = std::move(attrs);
   for (const Value& input : inputs) node.inputs.push_back(id_of(input));
-  if (op.has(Op::kRandom)) node.attrs["ordinal"] = (*num_draws_)++;
+  if (takes_ordinal(op, node.attrs)) node.attrs["ordinal"] = (*num_draws_)++;
   std::vector<Value> values;
   for (ValueInfo& info : outputs) {
     info.constant = {};

@@ -245,7 +245,7 @@ def test_sampling_uses_up_no_epoch():
 def test_python_results_may_differ_in_size_but_not_in_dtype():
     assert values(slow_map(Dataset.range(3), lambda x: np.arange(x), "")) == [[], [0], [0, 1]]
     with pytest.raises(TypeError, match=r"map#1.*0\.5"):
-        values(slow_map(Dataset.range(3), lambda x: 0.5 if x else 0, "branch"))
+        values(slow_map(Dataset.range(3), lambda x: 0.5 if int(x) else 0, "makes an int"))
 
 
 def test_filter_and_flat_map_fall_back_too():

@@ -27,9 +27,29 @@ class Attempt:
     kept: list[Any] = field(default_factory=list)
 
 
+@dataclass
+class Run:
+    """One call of a function that is being traced, and the context in which it is made."""
+
+    # The answers to its first branches on tensors. With None, the first branch ends the call.
+    forced: list[bool] | None
+    answers: list[bool] = field(default_factory=list)
+    # Each value that it branched on, and the answer, by identity.
+    known: dict[int, tuple[object, bool]] = field(default_factory=dict)
+    line: str | None = None  # Of its first branch.
+
+    def __enter__(self) -> "Run":
+        local.runs.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        local.runs.pop()
+
+
 class _Local(threading.local):
     def __init__(self) -> None:
         self.attempts: list[Attempt] = []
+        self.runs: list[Run] = []
         self.draws = 0  # How many random ops have been applied.
         self.in_fallback = False
 
@@ -37,14 +57,14 @@ class _Local(threading.local):
 local = _Local()
 
 
-def untraceable(use: str) -> Exception:
+def untraceable(use: str, line: str | None = None) -> Exception:
     """The exception to raise when a symbolic tensor is asked for its value."""
     if not local.attempts:
         return FailedPreconditionError(
             f"this code {use}, but the tensor is from a traced function and has no value"
         )
     attempt = local.attempts[-1]
-    attempt.obstacle = attempt.obstacle or f"at {user_line()} it {use}"
+    attempt.obstacle = attempt.obstacle or f"at {line or user_line()} it {use}"
     return UntraceableError(attempt.obstacle)
 
 

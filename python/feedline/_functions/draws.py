@@ -130,7 +130,6 @@ class DrawWatch:
         if self._profiles:
             sys.setprofile(None)
         self.drew = self.drew or any(read() != state for read, state in self._states)
-        self._seen.clear()
 
     def _watch(self, roots: Iterable[Any]) -> None:
         queue = deque(roots)

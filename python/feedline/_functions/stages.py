@@ -64,7 +64,7 @@ def for_tensors(
 
     fallback.warn(stage, function, str(traced.obstacle))
     python = fallback.PythonFunction(function)
-    if stage == "filter":
+    if stage in ("filter", "take_while"):
         model, spec = ..., [_BOOL_SCALAR]
     elif traced.result is not None:
         model, spec = traced.result[1], traced.result[0].spec

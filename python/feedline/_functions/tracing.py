@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from feedline import _core, _elements
-from feedline._functions import context
+from feedline._functions import branches, context
 from feedline._functions.draws import DrawWatch
 from feedline._spec import PlainSpec
 from feedline._structure import as_arguments
@@ -33,6 +33,7 @@ def trace(
 ) -> Traced[_Result]:
     """Calls `function` on symbolic tensors nested like `model`, then `finish` on what it returns.
 
+    If it branches on them, it is called once for each path, and `finish` gets the joined results.
     A plain bug in it is raised. If it cannot be traced, nor can any function around it.
     """
     if not callable(function):
@@ -40,20 +41,17 @@ def trace(
     attempts = context.local.attempts
     attempt = context.Attempt()
     result = None
-    recorder = _core.Trace.begin(context.name_of(function), spec)
+    watch = DrawWatch(function)
+
+    def call(arguments: list[_core.Value]) -> Any:
+        element = _elements.assemble(model, map(Tensor, arguments))
+        with watch:
+            return function(*as_arguments(element))
+
     attempts.append(attempt)
     try:
-        element = _elements.assemble(model, map(Tensor, recorder.arguments()))
-        with DrawWatch(function) as watch:
-            returned = function(*as_arguments(element))
-        result = finish(recorder, returned)
-        if watch.drew and attempt.obstacle is None:
-            attempt.obstacle = (
-                f"{_definition_of(function)}it draws from a Python random generator, and a trace "
-                "would freeze that draw (feedline.random stays native)"
-            )
-        elif attempt.obstacle is not None:
-            result = None
+        name = context.name_of(function)
+        result = branches.record(lambda: _core.Trace.begin(name, spec), call, finish)
     except Exception as error:
         if attempt.obstacle is None:
             if isinstance(error, OpError):
@@ -61,7 +59,13 @@ def trace(
             raise
     finally:
         attempts.pop()
-        recorder.abandon()
+    if attempt.obstacle is not None:
+        result = None
+    if watch.drew and (attempt.obstacle is None or branches.KEEPS_STATE in attempt.obstacle):
+        attempt.obstacle = (
+            f"{_definition_of(function)}it draws from a Python random generator, and a trace "
+            "would freeze that draw (feedline.random stays native)"
+        )
     if attempt.obstacle is not None and attempts:
         attempts[-1].obstacle = attempts[-1].obstacle or attempt.obstacle
         raise context.UntraceableError(attempt.obstacle)

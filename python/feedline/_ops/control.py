@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from feedline import _convert, _core, _dtypes, _elements
-from feedline._functions import context
+from feedline._functions import branches, context
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._spec import TensorSpec
 from feedline._structure import GENERAL
@@ -41,14 +41,13 @@ def cond(
 
 def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
     """Also gives the model of its result, in which None stays None."""
-    trace = _core.Trace.begin_branch()
-    try:
-        result = function()
+
+    def finish(trace: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
         leaves = [leaf for leaf in GENERAL.flatten(result) if leaf is not None]
         model = GENERAL.map(lambda x: None if x is None else _elements.leaf_model(x), result)
         return trace.finish([_convert.to_value(leaf) for leaf in _elements.expand(leaves)]), model
-    finally:
-        trace.abandon()
+
+    return branches.record(_core.Trace.begin_branch, lambda _: function(), finish)
 
 
 class _PythonCall(ParallelDrawCheck):

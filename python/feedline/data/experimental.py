@@ -17,6 +17,9 @@ from feedline._methods.aliases import (
 from feedline._methods.lengths import assert_cardinality, at, from_list, pad_to_cardinality
 from feedline._methods.ragged import dense_to_ragged_batch
 from feedline._methods.reductions import single_element_of as get_single_element
+from feedline._methods.running import keeping_unique as unique
+from feedline._methods.running import scanning as scan
+from feedline._methods.running import taking_while as take_while
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
 from feedline._methods.windows import grouping as group_by_window
 from feedline._missing import module_getattr as _module_getattr
@@ -54,6 +57,9 @@ __all__ = [
     "sample_from_datasets",
     "shuffle_and_repeat",
     "unbatch",
+    "scan",
+    "take_while",
+    "unique",
 ]
 
 

@@ -1,4 +1,5 @@
-// The op that runs one of two graphs. Its inputs are the predicate, then each graph's inputs.
+// cond runs one of two graphs. Its inputs are the predicate, then each graph's inputs. The other
+// two ops serve expr/paths.h, and their one input is the predicate that leads to them.
 
 #include <array>
 
@@ -66,8 +67,30 @@ Kernel prepare_cond(const OpUse& use) {
   };
 }
 
+std::vector<ValueInfo> infer_decision(const OpUse& use) {
+  check_predicate(use.input(0).spec);
+  return {};
+}
+
+Error error_to_raise(const Attrs& attrs) {
+  const auto code = attrs.get<int64_t>("code");
+  if (code < 0 || code > static_cast<int64_t>(Code::kUnimplemented)) invalid("no code is {}", code);
+  return {static_cast<Code>(code), attrs.get<std::string>("message")};
+}
+
+std::vector<ValueInfo> infer_raise(const OpUse& use) {
+  error_to_raise(use.attrs);
+  return {};
+}
+
+Kernel prepare_raise(const OpUse& use) {
+  return [attrs = use.attrs](const Call&) { throw error_to_raise(attrs); };
+}
+
 const bool kCondOpsRegistered = register_ops({
     {.name = "cond", .max_inputs = Op::kAnyNumber, .infer = infer_cond, .prepare = prepare_cond},
+    {.name = "decision", .infer = infer_decision, .prepare = always([](const Call&) {})},
+    {.name = "raise", .flags = Op::kEffect, .infer = infer_raise, .prepare = prepare_raise},
 });
 
 }  // namespace

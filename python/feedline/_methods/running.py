@@ -1,0 +1,131 @@
+"""The methods whose elements depend on those before them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from feedline import _convert, _core, _elements
+from feedline._functions import carried, context, fallback, stages, tracing
+from feedline._spec import PlainSpec
+from feedline._tensor import Tensor
+from feedline.errors import OpError, WrongTypeError
+
+if TYPE_CHECKING:
+    from feedline._dataset import Dataset
+
+_Step = stages.Prepared[_core.Function]  # Its model is that of the output.
+
+
+def _as_pair(result: Any) -> tuple[Any, Any]:
+    if not isinstance(result, (tuple, list)) or len(result) != 2:
+        raise WrongTypeError("the function must return a pair: the next state and the output")
+    return result[0], result[1]
+
+
+def _finish_step(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
+    pair = _as_pair(result)
+    values = [_convert.to_value(leaf) for leaf in _elements.components_of(pair)]
+    return recorder.finish(values), _elements.model_of(pair)
+
+
+def _traced_step(
+    dataset: "Dataset", function: Callable[..., Any], model: Any, spec: list[PlainSpec]
+) -> _Step | str:
+    """Or else why it cannot be traced."""
+    while True:
+        inputs = (model, dataset._model), spec + dataset._plan.spec
+        traced = tracing.trace("scan", function, *inputs, _finish_step)
+        if traced.obstacle is not None or traced.result is None:
+            return str(traced.obstacle)
+        step, (next_model, output_model) = traced.result
+        try:
+            covering = _elements.common_model(model, next_model), carried.covering(spec, step.spec)
+        except OpError as error:
+            raise WrongTypeError(f"scan: the state must stay of one kind: {error}") from None
+        if covering == (model, spec):
+            return stages.Prepared(step, output_model, traced.kept)
+        model, spec = covering
+
+
+def _python_step(
+    dataset: "Dataset", function: Callable[..., Any], model: Any, initial: list[_core.Value]
+) -> _Step:
+    def with_state(element: Any) -> tuple[Any, Any]:
+        return _elements.assemble(model, (Tensor(value.copy()) for value in initial)), element
+
+    python = fallback.PythonFunction(function)
+    sample = stages._sample(dataset, lambda each: python.sample_tensors(map(with_state, each)))
+    if sample is fallback.NO_SAMPLE:
+        output_model, output_spec = dataset._model, dataset._plan.spec
+    else:
+        try:
+            output = _as_pair(sample)[1]
+        except OpError as error:
+            raise WrongTypeError(f"scan({context.name_of(function)}): {error}") from None
+        output_model = _elements.model_of(output)
+        output_spec = carried.spec_of([leaf._value for leaf in _elements.components_of(output)])
+    output_model, output_spec = _elements.loosened(output_model), fallback.loosened(output_spec)
+
+    state_model = _elements.loosened(model)
+    state_spec: list[PlainSpec] = [(value.dtype, None) for value in initial]
+    arguments, results = (state_model, dataset._model), (state_model, output_model)
+    signature = _core.Signature(arguments, False, results, state_spec + output_spec)
+    name = context.name_of(function)
+    recorder = _core.Trace.begin(name, state_spec + dataset._plan.spec)
+    try:
+        values = _core.call(python, f"Python function {name}", signature, recorder.arguments())
+        return stages.Prepared(recorder.finish(values), output_model, [python])
+    finally:
+        recorder.abandon()
+
+
+def scan(
+    self: "Dataset",
+    initial_state: Any,
+    scan_func: Callable[[Any, Any], Any],
+    name: str | None = None,
+) -> "Dataset":
+    """The outputs of `scan_func(state, element)`, which gives the next state and an output.
+
+    It is traced as for `map`, and again if the state's shapes change. Each pass starts from
+    `initial_state`. An element that fails leaves the state as it was.
+    """
+    model = _elements.model_of(initial_state)
+    try:
+        initial = [_convert.for_source(leaf) for leaf in _elements.components_of(initial_state)]
+    except OpError as error:
+        raise type(error)(f"scan: initial_state: {error}") from None
+    step = _traced_step(self, scan_func, model, carried.spec_of(initial))
+    if isinstance(step, str):
+        fallback.warn("scan", scan_func, step)
+        step = _python_step(self, scan_func, model, initial)
+    return self._then(_core.scan(self._plan, initial, step.function), step.model, step.kept)
+
+
+def take_while(
+    self: "Dataset", predicate: Callable[..., Any], name: str | None = None
+) -> "Dataset":
+    """The elements before the first for which `predicate` gives false. It is traced as for `map`."""
+    prepared = stages.for_tensors("take_while", self, predicate)
+    return self._then(_core.take_while(self._plan, prepared.function), kept=prepared.kept)
+
+
+def unique(self: "Dataset", name: str | None = None) -> "Dataset":
+    """The first of each distinct element, which must be one tensor of integers or strings."""
+    return self._then(_core.unique(self._plan))
+
+
+def scanning(
+    initial_state: Any, scan_func: Callable[[Any, Any], Any]
+) -> Callable[["Dataset"], "Dataset"]:
+    """`Dataset.scan`, for `apply`."""
+    return lambda dataset: dataset.scan(initial_state, scan_func)
+
+
+def taking_while(predicate: Callable[..., Any]) -> Callable[["Dataset"], "Dataset"]:
+    """`Dataset.take_while`, for `apply`."""
+    return lambda dataset: dataset.take_while(predicate)
+
+
+def keeping_unique() -> Callable[["Dataset"], "Dataset"]:
+    """`Dataset.unique`, for `apply`."""
+    return unique

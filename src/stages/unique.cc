@@ -1,0 +1,142 @@
+#include <unordered_set>
+
+#include "plan/held.h"
+#include "plan/recipe_wire.h"
+#include "stages/barrier.h"
+#include "stages/running.h"
+
+namespace feedline::stages {
+namespace {
+
+// A set of byte strings. They lie in blocks that never change once they are full, so a snapshot
+// shares those and copies only the last.
+class SeenKeys {
+ public:
+  // Returns whether it is new.
+  bool insert(std::string_view key) {
+    if (index_.contains(key)) return false;
+    Writer record;
+    record.string(key);
+    const std::string bytes = record.take();
+    if (used_ + bytes.size() > open_.byte_size()) start_block(bytes.size());
+    char* place = open_.mutable_data<char>() + used_;
+    std::ranges::copy(bytes, place);
+    used_ += bytes.size();
+    index_.emplace(place + bytes.size() - key.size(), key.size());
+    return true;
+  }
+
+  void save(RecipeWriter& out) const {
+    out.values(full_);
+    out.string({open_.data<char>(), used_});
+  }
+
+  void restore(RecipeReader& in) {
+    const auto insert_all = [&](std::string_view block) {
+      Reader keys(block);
+      for (const char* end = block.data(); end != block.data() + block.size();) {
+        const std::string_view key = keys.string();
+        insert(key);
+        end = key.data() + key.size();
+      }
+    };
+    for (const Tensor& block : in.values()) {
+      if (block.dtype() != DType::kUInt8) damaged("the keys of unique are not bytes");
+      insert_all({block.data<char>(), block.byte_size()});
+    }
+    insert_all(in.string());
+  }
+
+ private:
+  void start_block(size_t needed) {
+    constexpr size_t kSmallest = 256;
+    constexpr size_t kLargest = size_t{64} << 10;
+    if (used_ > 0) {
+      const auto size = static_cast<int64_t>(used_);
+      Slot filled;
+      filled.assign(open_, {size}, size, 0);
+      full_.push_back(filled.take());
+    }
+    const size_t size = std::max(needed, std::clamp(2 * used_, kSmallest, kLargest));
+    open_ = Tensor(DType::kUInt8, {static_cast<int64_t>(size)});
+    used_ = 0;
+  }
+
+  Element full_;
+  Tensor open_;
+  size_t used_ = 0;
+  std::unordered_set<std::string_view> index_;
+};
+
+class UniqueCursor final : public Cursor {
+ public:
+  UniqueCursor(Node& node, const Context& context) : node_(node), input_(node, context) {}
+
+ private:
+  Flow advance(Recipes& out, size_t limit) override {
+    const bool took_work = node_.stage().input().traits().owes_work;
+    const Flow flow = input_.fetch(limit);
+    while (limit > 0 && input_.has_next()) {
+      const Outcome& outcome = input_.outcome();
+      if (!outcome.error && !is_new(outcome.values[0])) {
+        input_.pop();
+        continue;
+      }
+      --limit;
+      if (outcome.error) {
+        out.push_back(hold(outcome));
+      } else {
+        Recipe& recipe = input_.recipe();
+        out.push_back(took_work ? hold(std::move(input_.outcome()), recipe) : std::move(recipe));
+      }
+      input_.pop();
+    }
+    return flow;
+  }
+
+  bool is_new(const Tensor& value) {
+    Writer key;
+    key.tensor(value);
+    return seen_.insert(key.take());
+  }
+
+  void save_state(RecipeWriter& out) const override {
+    seen_.save(out);
+    input_.save(out);
+  }
+  void restore_state(RecipeReader& in) override {
+    seen_.restore(in);
+    input_.restore(in);
+  }
+
+  Node& node_;
+  ComputedInput input_;
+  SeenKeys seen_;
+};
+
+class UniqueStage final : public Stage {
+ public:
+  explicit UniqueStage(StagePtr source) : Stage("unique", Role::kBarrier, {std::move(source)}) {
+    if (spec_.size() != 1 || !(is_integer(spec_[0].dtype) || spec_[0].dtype == DType::kString)) {
+      fail(Code::kWrongType, "an element must be one tensor of integers or strings, got {}",
+           describe(spec_));
+    }
+    cardinality_ = kUnknownCardinality;
+    traits_.settle();
+  }
+
+  bool drops_elements() const override { return true; }
+
+  CursorPtr open(Node& node, const Context& context) const override {
+    return std::make_unique<UniqueCursor>(node, context);
+  }
+};
+
+const bool kUniqueStageRegistered =
+    register_stage("unique", [](PlanReader& in) { return unique(in.input()); });
+
+}  // namespace
+
+StagePtr unique(StagePtr input) { return make_stage<UniqueStage>("unique", std::move(input)); }
+
+}  // namespace feedline::stages
