@@ -13,7 +13,8 @@ from feedline._methods import mixing as _mixing
 from feedline._methods import ragged as _ragged
 from feedline._methods import running as _running
 from feedline._methods import sequences as _sequences
-from feedline._missing import refuse_arguments, refuse_name
+from feedline._methods import storing as _storing
+from feedline._missing import refuse_name
 from feedline._options import Options
 from feedline._structure import ELEMENTS, lists_to_tuples
 from feedline._tensor import Tensor
@@ -360,11 +361,6 @@ class Dataset(metaclass=_DatasetType):
         size = AUTOTUNE if buffer_size is None else buffer_size
         return self._then(self._plan.prefetch(_convert.to_int(size, "prefetch: buffer_size")))
 
-    def cache(self, filename: Any = "", name: str | None = None) -> "Dataset":
-        """Keeps each element in memory once it is computed, even if a pass stops early."""
-        refuse_arguments("cache", filename=filename)
-        return self._then(self._plan.cache())
-
     def with_options(self, options: Options, name: str | None = None) -> "Dataset":
         """The options apply to the whole pipeline. Later ones override earlier ones."""
         if not isinstance(options, Options):
@@ -372,6 +368,14 @@ class Dataset(metaclass=_DatasetType):
         dataset = self._then(self._plan)
         dataset._settings |= options._settings()
         return dataset
+
+    # Storing it.
+
+    cache = _storing.cache
+    snapshot = _storing.snapshot
+    save = _storing.save
+    load = staticmethod(_storing.load)
+    fingerprint = _storing.fingerprint
 
     # Looking at it.
 

@@ -13,6 +13,7 @@
 #include "base/system.h"
 #include "base/wire.h"
 #include "io/os_errors.h"
+#include "io/source_log.h"
 
 namespace feedline {
 namespace {
@@ -24,6 +25,7 @@ class LocalFile final : public File {
   explicit LocalFile(std::string path)
       : path_(std::move(path)),
         descriptor_(open(c_path(path_), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    SourceLog::note_opened(path_, descriptor_);
     if (descriptor_ < 0 && errno == ENOENT && path_.find('*') != std::string::npos) {
       fail(Code::kNotFound, "there is no file named '{}'; list_files takes patterns", path_);
     }

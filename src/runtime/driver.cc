@@ -37,12 +37,12 @@ Driver::Driver(StagePtr root, const Options& options, std::span<const NodeDraws>
       queues_(*this),
       takes_snapshots_(true) {}
 
-Driver::Driver(StagePtr root, const Options& options, const Node& model)
+Driver::Driver(StagePtr root, const Options& options, const Node& model, bool takes_snapshots)
     : Owner(options),
       nodes_(std::move(root), *this, model),
       executor_(*this, nodes_.root().stage().traits().parallel_calls),
       queues_(*this),
-      takes_snapshots_(false) {}
+      takes_snapshots_(takes_snapshots) {}
 
 void Driver::open(Progress start) {
   auto cursor = std::make_unique<RootCursor>(nodes_, start);

@@ -22,8 +22,8 @@ namespace feedline {
 class Driver final : public ThreadExecutor::Owner {
  public:
   Driver(StagePtr root, const Options& options, std::span<const NodeDraws> draws);
-  // A run that is never saved, with the draws and counters of `model`.
-  Driver(StagePtr root, const Options& options, const Node& model);
+  // A run with the draws and counters of `model`.
+  Driver(StagePtr root, const Options& options, const Node& model, bool takes_snapshots);
 
   void open(Progress start);
 

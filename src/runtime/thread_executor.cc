@@ -22,6 +22,7 @@ class Pieces {
 
   // Does pieces until none is left. `piece_` is valid whenever one is.
   void work(Workspace& workspace) {
+    const SourceLog::Scope logged(sources_.get());
     std::unique_lock lock(mutex_);
     while (next_ < end_) {
       const int64_t index = next_++;
@@ -52,6 +53,7 @@ class Pieces {
 
  private:
   const Executor::Piece& piece_;
+  const std::shared_ptr<SourceLog> sources_ = SourceLog::current();
   std::mutex mutex_;
   std::condition_variable idle_;
   int64_t next_ = 0;
@@ -204,6 +206,7 @@ void ThreadExecutor::execute(Job& job, Clock::time_point deadline) {
   }
   lock.unlock();
   if (!workspace) workspace = std::make_unique<Workspace>(owner_);
+  const SourceLog::Scope logged(sources_.get());
   workspace->begin(job.lane(), deadline);
   job.execute(*workspace);
   lock.lock();

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "io/source_log.h"
 #include "plan/executor.h"
 #include "plan/runtime.h"
 #include "plan/workspace.h"
@@ -57,6 +58,7 @@ class ThreadExecutor final : public Executor {
   ThreadGroup& pool_;
   int compute_width_;
   int user_width_;
+  const std::shared_ptr<SourceLog> sources_ = SourceLog::current();
 
   std::mutex mutex_;
   std::deque<JobPtr> queue_;

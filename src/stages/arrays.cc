@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/recipe_wire.h"
+#include "plan/store_key.h"
 #include "stages/node_form.h"
 #include "stages/outer.h"
 #include "stages/stages.h"
@@ -79,7 +80,7 @@ class ArraysForm final : public NodeForm {
 constexpr std::string_view kSliced = "from_tensor_slices";
 constexpr std::string_view kWhole = "from_tensors";
 
-class ArraysStage final : public Stage {
+class ArraysStage final : public Stage, public HoldsArrays {
  public:
   ArraysStage(std::string_view kind, const Element& arrays) : Stage(kind, Role::kSource, {}) {
     const bool sliced = kind == kSliced;
@@ -114,6 +115,12 @@ class ArraysStage final : public Stage {
       hash_ = hash;
     }
     return hash_;
+  }
+
+  Element arrays() const override {
+    Element all;
+    for (const Column& column : columns_) all.push_back(column.values);
+    return all;
   }
 
   void gather(Node& node, const Context& /*context*/, std::span<const int64_t> positions,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "io/source_log.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "plan/workspace.h"
@@ -50,6 +51,9 @@ struct Unfilled final : Payload {
   std::shared_ptr<CachePrefix> prefix;  // Or, after a restore, a prefix that is too short.
 };
 
+// Where the files go that filling a cache reads.
+SourceLog* cache_log_of(const Node& cache);
+
 // Any other recipe's payload is its full CacheEntry.
 class CacheForm : public NodeForm {
  public:
@@ -59,6 +63,7 @@ class CacheForm : public NodeForm {
     Ref<CacheEntry> filled;
     const CacheEntry* entry = full_entry(recipe);
     if (!entry) {
+      const SourceLog::Scope logged(cache_log_of(node()));
       filled = fill(workspace, recipe.position, static_cast<const Unfilled&>(*recipe.payload));
       entry = filled.get();
     }
@@ -192,6 +197,7 @@ class Extend final : public Job {
 
  private:
   void run(Workspace& workspace) override {
+    const SourceLog::Scope logged(cache_log_of(node()));
     try {
       if (is_wanted()) prefix_->extend(node(), least_, most_, workspace);
     } catch (...) {
@@ -256,7 +262,7 @@ class PassThroughCursor final : public Cursor {
   CursorPtr input_;
 };
 
-class CacheStage final : public Stage {
+class CacheStage final : public Stage, public KeepsSources {
  public:
   explicit CacheStage(const StagePtr& source) : Stage("cache", role_over(*source), {source}) {
     if (role() == Role::kBarrier) traits_.settle();
@@ -265,6 +271,9 @@ class CacheStage final : public Stage {
   bool freezes_input() const override { return true; }
   // A dataset with ignore_errors may share the cache, and must not find what it would have dropped.
   bool observes_failures() const override { return true; }
+
+  std::shared_ptr<const SourceLog> kept_sources() const override { return sources_; }
+  SourceLog* log() const { return sources_.get(); }
 
   std::string notes(Rewriting /*rewriting*/) const override {
     if (role() == Role::kOrder) return "stores nothing, and gives the same elements on every pass";
@@ -311,7 +320,12 @@ class CacheStage final : public Stage {
 
   mutable Contents<CacheTable> table_;
   mutable Contents<CachePrefix> prefix_;
+  const std::shared_ptr<SourceLog> sources_ = std::make_shared<SourceLog>();
 };
+
+SourceLog* cache_log_of(const Node& cache) {
+  return static_cast<const CacheStage&>(cache.stage()).log();
+}
 
 const bool kCacheStageRegistered =
     register_stage("cache", [](PlanReader& in) { return cache(in.input()); });

@@ -43,7 +43,7 @@ def deep(stages):
         (lambda: TEN.concatenate(TEN.enumerate()), r"concatenate: .*\(_, _\)"),
         (lambda: TEN.filter(lambda x: x > 0).global_shuffle(), "global_shuffle: .*filter"),
         (lambda: TEN.repeat().global_shuffle(), "global_shuffle: .*endless"),
-        (lambda: TEN.cache("file"), "cache: filename='file'"),
+        (lambda: TEN.save("folder", checkpoint_args={"a": 1}), "save: checkpoint_args="),
         (lambda: TEN.iterator(epoch=-1), "epoch.* -1"),
         (lambda: Dataset.range(0, 5, 0), "range: step.* 0"),
         (lambda: Dataset.zip(TEN, 3), "zip: .*int"),

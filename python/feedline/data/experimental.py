@@ -22,6 +22,9 @@ from feedline._methods.running import scanning as scan
 from feedline._methods.running import taking_while as take_while
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
 from feedline._methods.windows import grouping as group_by_window
+from feedline._methods.storing import load_now as load
+from feedline._methods.storing import save_dataset as save
+from feedline._methods.storing import snapshotting as snapshot
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
 from feedline._tensor import Tensor as _Tensor
@@ -44,21 +47,24 @@ __all__ = [
     "cardinality",
     "choose_from_datasets",
     "dense_to_ragged_batch",
-    "get_single_element",
-    "group_by_window",
     "enumerate_dataset",
     "from_list",
+    "get_single_element",
+    "group_by_window",
     "ignore_errors",
+    "load",
     "make_csv_dataset",
     "map_and_batch",
     "pad_to_cardinality",
     "parallel_interleave",
     "rejection_resample",
     "sample_from_datasets",
-    "shuffle_and_repeat",
-    "unbatch",
+    "save",
     "scan",
+    "shuffle_and_repeat",
+    "snapshot",
     "take_while",
+    "unbatch",
     "unique",
 ]
 

@@ -53,6 +53,11 @@ ADDED = {
 OPEN_ENDED = {"data.Dataset.range", "nest.map_structure", "function", "meshgrid"}
 # Keywords that Feedline adds after TensorFlow's.
 EXTRA = {"data.Dataset.as_numpy_iterator": ["epoch"], "data.experimental.Counter": ["name"]}
+EXTRA["data.Dataset.cache"] = ["version", "compression"]
+EXTRA |= {
+    f"data.{name}": ["version"]
+    for name in ("Dataset.snapshot", "Dataset.fingerprint", "experimental.snapshot")
+}
 EXTRA |= {
     f"{module}.{name}": ["apply_exif_orientation"]
     for module in ("io", "image")

@@ -1,0 +1,86 @@
+#include "io/source_log.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/random.h"
+#include "base/wire.h"
+
+namespace feedline {
+namespace {
+
+thread_local SourceLog* innermost_source_log = nullptr;
+
+int64_t timespec_nanos(const timespec& time) {
+  return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
+}
+
+SourceStamp stamp_of(const std::string& path, const struct stat& status) {
+  return {path, status.st_size, timespec_nanos(status.st_mtim), timespec_nanos(status.st_ctim)};
+}
+
+// File times move in ticks of some milliseconds. Once the file's tick is over, any further write
+// gives it another stamp.
+void wait_out_tick(int64_t changed_ns) {
+  constexpr int64_t kLongestTick = 20'000'000;
+  for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
+    const int64_t ahead = changed_ns - timespec_nanos(now);
+    if (ahead < 0 || ahead > kLongestTick) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
+
+bool SourceStamp::is_current() const {
+  if (size < 0) return access(path.c_str(), R_OK) != 0;
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && *this == stamp_of(path, status);
+}
+
+uint64_t SourceStamp::hash() const {
+  return hash_bytes(path, mix(mix(size, modified_ns), changed_ns));
+}
+
+SourceLog::Scope::Scope(SourceLog* log) : enclosing_(std::exchange(innermost_source_log, log)) {}
+
+SourceLog::Scope::~Scope() { innermost_source_log = enclosing_; }
+
+std::shared_ptr<SourceLog> SourceLog::current() {
+  return innermost_source_log ? innermost_source_log->shared_from_this() : nullptr;
+}
+
+void SourceLog::note_opened(const std::string& path, int descriptor) {
+  if (!innermost_source_log) return;
+  const int number = errno;
+  struct stat status{};
+  const bool is_open = descriptor >= 0 && fstat(descriptor, &status) == 0;
+  const SourceStamp stamp = is_open ? stamp_of(path, status) : SourceStamp{path};
+  innermost_source_log->add(stamp);
+  wait_out_tick(stamp.changed_ns);
+  errno = number;
+}
+
+void SourceLog::add(const SourceStamp& stamp) {
+  const uint64_t hash = stamp.hash();
+  const std::lock_guard lock(mutex_);
+  if (hashes_.insert(hash).second) stamps_.push_back(stamp);
+}
+
+bool SourceLog::read(size_t& next, std::vector<SourceStamp>& out) const {
+  constexpr size_t kMostAtOnce = 1024;
+  const std::lock_guard lock(mutex_);
+  const auto some = std::span(stamps_).subspan(next, std::min(kMostAtOnce, stamps_.size() - next));
+  out.insert(out.end(), some.begin(), some.end());
+  next += some.size();
+  return !some.empty();
+}
+
+}  // namespace feedline
