@@ -7,13 +7,17 @@ from feedline import _batching, _convert, _core, _dtypes, _elements, _nested, _s
 from feedline._composite import Composite
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator, NumpyDataset
-from feedline._methods import choices, reductions, windows
-from feedline._methods import indexable as _indexable
-from feedline._methods import mixing as _mixing
-from feedline._methods import ragged as _ragged
-from feedline._methods import running as _running
-from feedline._methods import sequences as _sequences
-from feedline._methods import storing as _storing
+from feedline._methods import (
+    choices,
+    indexable,
+    mixing,
+    ragged,
+    reductions,
+    running,
+    sequences,
+    storing,
+    windows,
+)
 from feedline._missing import refuse_name
 from feedline._options import Options
 from feedline._structure import ELEMENTS, lists_to_tuples
@@ -172,10 +176,10 @@ class Dataset(metaclass=_DatasetType):
         plan = _core.Plan.zip([each._plan for each in inputs])
         return Dataset._make(plan, ELEMENTS.map(lambda each: each._model, nest), inputs)
 
-    from_indexable = staticmethod(_indexable.from_indexable)
-    random = staticmethod(_mixing.random)
-    sample_from_datasets = staticmethod(_mixing.sample_from_datasets)
-    choose_from_datasets = staticmethod(_mixing.choose_from_datasets)
+    from_indexable = staticmethod(indexable.from_indexable)
+    random = staticmethod(mixing.random)
+    sample_from_datasets = staticmethod(mixing.sample_from_datasets)
+    choose_from_datasets = staticmethod(mixing.choose_from_datasets)
 
     # Stages that take a function.
 
@@ -233,10 +237,10 @@ class Dataset(metaclass=_DatasetType):
         return self._then(plan, prepared.model, prepared.kept)
 
     group_by_window = windows.group_by_window
-    rejection_resample = _mixing.rejection_resample
-    scan = _running.scan
-    take_while = _running.take_while
-    unique = _running.unique
+    rejection_resample = mixing.rejection_resample
+    scan = running.scan
+    take_while = running.take_while
+    unique = running.unique
 
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         return _require_dataset("apply", transformation_func(self))
@@ -286,17 +290,17 @@ class Dataset(metaclass=_DatasetType):
         )
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
-        return self._then(_mixing.watched_for_leaks(self._plan.take(_count(count, "take: count"))))
+        return self._then(mixing.watched_for_leaks(self._plan.take(_count(count, "take: count"))))
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """Traced maps before it are not computed for the elements that it skips."""
-        return self._then(_mixing.watched_for_leaks(self._plan.skip(_count(count, "skip: count"))))
+        return self._then(mixing.watched_for_leaks(self._plan.skip(_count(count, "skip: count"))))
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         counts = _count(num_shards, "shard: num_shards"), _count(index, "shard: index")
         return self._then(self._plan.shard(*counts))
 
-    split = _mixing.split
+    split = mixing.split
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         other = _require_dataset("concatenate", dataset)
@@ -342,12 +346,11 @@ class Dataset(metaclass=_DatasetType):
         shapes, values = _batching.padding(self._plan, self._model, padded_shapes, padding_values)
         return self._then(self._plan.padded_batch(size, shapes, values, bool(drop_remainder)))
 
-    bucket_by_sequence_length = _sequences.bucket_by_sequence_length
-    rebatch = _sequences.rebatch
-    pack = _sequences.pack
+    bucket_by_sequence_length = sequences.bucket_by_sequence_length
+    rebatch = sequences.rebatch
+    pack = sequences.pack
+    ragged_batch = ragged.ragged_batch
     window = windows.window
-
-    ragged_batch = _ragged.ragged_batch
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
         """Drops each element that fails, and counts it in the iterator's `stats()` as a fault."""
@@ -371,11 +374,11 @@ class Dataset(metaclass=_DatasetType):
 
     # Storing it.
 
-    cache = _storing.cache
-    snapshot = _storing.snapshot
-    save = _storing.save
-    load = staticmethod(_storing.load)
-    fingerprint = _storing.fingerprint
+    cache = storing.cache
+    snapshot = storing.snapshot
+    save = storing.save
+    load = staticmethod(storing.load)
+    fingerprint = storing.fingerprint
 
     # Looking at it.
 
