@@ -16,14 +16,6 @@ using steps::Name;
 
 bool is_decision(const steps::Step& step) { return step.op->name == "decision"; }
 
-// What the runs with the same answers so far do next: up to a decision, which is then the last
-// step, or to their end.
-struct Stretch {
-  Block block;
-  std::array<std::unique_ptr<Stretch>, 2> next{};  // By answer.
-  std::optional<size_t> run{};                     // At an end: which one.
-};
-
 // Finds, for the names of a new run, those of the earlier runs that it has followed so far.
 class Follower {
  public:
@@ -76,6 +68,14 @@ bool can_replay(const Block& block) {
 
 class Paths::Tree {
  public:
+  // What the runs with the same answers so far do next: up to a decision, which is then the last
+  // step, or to their end.
+  struct Stretch {
+    Block block;
+    std::array<std::unique_ptr<Stretch>, 2> next{};  // By answer.
+    std::optional<size_t> run{};                     // At an end: which one.
+  };
+
   Tree() = default;
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;

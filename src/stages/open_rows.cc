@@ -6,7 +6,7 @@
 
 namespace feedline::stages {
 
-void OpenRows::add(Piece piece, std::span<const int64_t> sizes) {
+void OpenRows::add(RowSpan piece, std::span<const int64_t> sizes) {
   size_t row = 0;
   while (row < rows_.size() && !std::ranges::equal(sizes, room_of(row), std::less_equal())) ++row;
   if (row == rows_.size()) {
@@ -29,13 +29,13 @@ void OpenRows::close(size_t row) {
 
 void OpenRows::save(RecipeWriter& out) const {
   out.count(rows_.size());
-  for (const Pieces& row : rows_) write_pieces(row, out);
+  for (const RowSpans& row : rows_) write_pieces(row, out);
   for (const int64_t room : room_) out.count(room);
 }
 
 void OpenRows::restore(RecipeReader& in) {
   rows_.resize(in.length());
-  for (Pieces& row : rows_) row = read_pieces(in);
+  for (RowSpans& row : rows_) row = read_pieces(in);
   for (size_t row = 0; row < rows_.size(); ++row) {
     for (const int64_t length : lengths_) room_.push_back(in.index(length + 1));
   }

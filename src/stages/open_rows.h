@@ -22,7 +22,7 @@ class OpenRows {
 
   // Puts a piece that fits a new row into the oldest row that has room, or else into a new one, for
   // which the oldest may have to close. A row closes as soon as one of its components is full.
-  void add(Piece piece, std::span<const int64_t> sizes);
+  void add(RowSpan piece, std::span<const int64_t> sizes);
   void close_oldest() { close(0); }
 
   void save(RecipeWriter& out) const;
@@ -38,7 +38,7 @@ class OpenRows {
   int64_t most_;
   const PiecesForm& form_;
   RecipeQueue& closed_;
-  std::vector<Pieces> rows_;
+  std::vector<RowSpans> rows_;
   std::vector<int64_t> room_;  // By row, then component.
 };
 

@@ -29,11 +29,11 @@ class PackForm final : public PiecesForm {
   }
 
  private:
-  void join_pieces(const Pieces& pieces, std::span<Slot> out) const override {
+  void join_pieces(const RowSpans& pieces, std::span<Slot> out) const override {
     for (size_t i = 0; i < packing_.lengths.size(); ++i) join_component(pieces, i, out);
   }
 
-  void join_component(const Pieces& pieces, size_t i, std::span<Slot> out) const {
+  void join_component(const RowSpans& pieces, size_t i, std::span<Slot> out) const {
     const auto places = std::span(packing_.places).subspan(i * kPackedPerComponent);
     const int64_t length = packing_.lengths[i];
     const Tensor& padding = packing_.padding_values[i];
@@ -44,7 +44,7 @@ class PackForm final : public PiecesForm {
     const int64_t bytes = size * static_cast<int64_t>(size_of(values.dtype()));
     int64_t used = 0;
     int32_t segment = 0;
-    for (const Piece& piece : pieces) {
+    for (const RowSpan& piece : pieces) {
       const Tensor& sequence = piece.element->outcome().values[i];
       const int64_t count = piece.rows_of(sequence);
       if (count > length - used || !is_sequence_for(sequence.shape(), values.shape())) {
@@ -155,8 +155,8 @@ class PackCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     closed_.restore(in);
     open_.restore(in);
-    if (in.flag()) rest_ = Piece::read(in);
-    if (rest_.count == Piece::kWhole) damaged("the rest of a sequence has no size");
+    if (in.flag()) rest_ = RowSpan::read(in);
+    if (rest_.count == RowSpan::kWhole) damaged("the rest of a sequence has no size");
     input_.restore(in);
   }
 
@@ -165,7 +165,7 @@ class PackCursor final : public Cursor {
   ComputedInput input_;
   RecipeQueue closed_;
   OpenRows open_;
-  Piece rest_{.element = {}, .count = 0};  // Of a sequence that is being split.
+  RowSpan rest_{.element = {}, .count = 0};  // Of a sequence that is being split.
   std::vector<int64_t> sizes_;
 };
 

@@ -8,16 +8,16 @@ namespace {
 
 class PieceList final : public Payload {
  public:
-  explicit PieceList(Pieces list) : pieces(std::move(list)) {}
+  explicit PieceList(RowSpans list) : pieces(std::move(list)) {}
 
-  static const Pieces& of(const Recipe& recipe) {
+  static const RowSpans& of(const Recipe& recipe) {
     return static_cast<const PieceList&>(*recipe.payload).pieces;
   }
 
   Ref<Payload> without_values() override {
-    Pieces bare;
+    RowSpans bare;
     bare.reserve(pieces.size());
-    for (const Piece& piece : pieces) {
+    for (const RowSpan& piece : pieces) {
       const Ref<Payload> element = piece.element->without_values();
       if (!element) return {};
       bare.push_back({share(static_cast<Held&>(*element)), piece.first, piece.count});
@@ -25,7 +25,7 @@ class PieceList final : public Payload {
     return make_ref<PieceList>(std::move(bare));
   }
 
-  const Pieces pieces;
+  const RowSpans pieces;
 };
 
 }  // namespace
@@ -45,7 +45,7 @@ int64_t count_rows(const ElementSpec& spec) {
   return rows;
 }
 
-int64_t Piece::rows_of(const Tensor& component) const {
+int64_t RowSpan::rows_of(const Tensor& component) const {
   const Shape& shape = component.shape();
   if (shape.rank() == 0 || count > shape[0] - first) {
     fail(Code::kDataLoss, "an element has lost rows since the state was saved");
@@ -53,35 +53,35 @@ int64_t Piece::rows_of(const Tensor& component) const {
   return count == kWhole ? shape[0] : count;
 }
 
-Piece Piece::take(int64_t rows) {
+RowSpan RowSpan::take(int64_t rows) {
   count -= rows;
   return {count == 0 ? std::move(element) : element, std::exchange(first, first + rows), rows};
 }
 
-void Piece::write(RecipeWriter& out) const {
+void RowSpan::write(RecipeWriter& out) const {
   out.count(count + 1);
   if (count != kWhole) out.count(first);
   element->write(out);
 }
 
-Piece Piece::read(RecipeReader& in) {
+RowSpan RowSpan::read(RecipeReader& in) {
   const int64_t count = in.index(INT64_MAX / 2) - 1;
   const int64_t first = count == kWhole ? 0 : in.index(INT64_MAX / 2);
   return {Held::read(in), first, count};
 }
 
-void write_pieces(const Pieces& pieces, RecipeWriter& out) {
+void write_pieces(const RowSpans& pieces, RecipeWriter& out) {
   out.count(pieces.size());
-  for (const Piece& piece : pieces) piece.write(out);
+  for (const RowSpan& piece : pieces) piece.write(out);
 }
 
-Pieces read_pieces(RecipeReader& in) {
-  Pieces pieces(in.length());
-  for (Piece& piece : pieces) piece = Piece::read(in);
+RowSpans read_pieces(RecipeReader& in) {
+  RowSpans pieces(in.length());
+  for (RowSpan& piece : pieces) piece = RowSpan::read(in);
   return pieces;
 }
 
-Recipe PiecesForm::make(Pieces pieces) const {
+Recipe PiecesForm::make(RowSpans pieces) const {
   return {.form = this, .payload = make_ref<PieceList>(std::move(pieces))};
 }
 
@@ -91,14 +91,14 @@ void PiecesForm::write(const Recipe& recipe, RecipeWriter& out) const {
 }
 
 std::string PiecesForm::origin(const Recipe& recipe) const {
-  const Pieces& pieces = PieceList::of(recipe);
+  const RowSpans& pieces = PieceList::of(recipe);
   const std::string place = pieces.empty() ? "" : pieces[0].element->describe();
   return place.empty() ? place : text("the element of {} that starts in {}", node().label(), place);
 }
 
 void PiecesForm::compute(Workspace& workspace, const Recipe& recipe, std::span<Slot> out) const {
-  const Pieces& pieces = PieceList::of(recipe);
-  for (const Piece& piece : pieces) {
+  const RowSpans& pieces = PieceList::of(recipe);
+  for (const RowSpan& piece : pieces) {
     piece.element->values(workspace, node().stage().input().spec().size());
   }
   try {

@@ -12,7 +12,7 @@ namespace feedline::stages {
 int64_t count_rows(const ElementSpec& spec);
 
 // Consecutive rows of every component of an element.
-struct Piece {
+struct RowSpan {
   // As a count: all, however many each component has.
   static constexpr int64_t kWhole = -1;
 
@@ -24,23 +24,23 @@ struct Piece {
   int64_t rows_of(const Tensor& component) const;
 
   // Removes the first `rows`, and returns them. It must not be kWhole.
-  Piece take(int64_t rows);
+  RowSpan take(int64_t rows);
 
   void write(RecipeWriter& out) const;
-  static Piece read(RecipeReader& in);
+  static RowSpan read(RecipeReader& in);
 };
 
-using Pieces = std::vector<Piece>;
+using RowSpans = std::vector<RowSpan>;
 
-void write_pieces(const Pieces& pieces, RecipeWriter& out);
-Pieces read_pieces(RecipeReader& in);
+void write_pieces(const RowSpans& pieces, RecipeWriter& out);
+RowSpans read_pieces(RecipeReader& in);
 
 // The base of a form whose recipes are lists of pieces.
 class PiecesForm : public NodeForm {
  public:
   using NodeForm::NodeForm;
 
-  Recipe make(Pieces pieces) const;
+  Recipe make(RowSpans pieces) const;
 
   // Read it back with make(read_pieces(in)).
   void write(const Recipe& recipe, RecipeWriter& out) const final;
@@ -49,7 +49,7 @@ class PiecesForm : public NodeForm {
 
  private:
   // The element of each piece is ready, and no error.
-  virtual void join_pieces(const Pieces& pieces, std::span<Slot> out) const = 0;
+  virtual void join_pieces(const RowSpans& pieces, std::span<Slot> out) const = 0;
 };
 
 }  // namespace feedline::stages

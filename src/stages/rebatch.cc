@@ -13,7 +13,7 @@ class RebatchForm final : public PiecesForm {
   using PiecesForm::PiecesForm;
 
  private:
-  void join_pieces(const Pieces& pieces, std::span<Slot> out) const override {
+  void join_pieces(const RowSpans& pieces, std::span<Slot> out) const override {
     for (size_t i = 0; i < out.size(); ++i) {
       if (pieces.empty()) {
         make_empty(node().stage().spec()[i], out[i]);
@@ -30,10 +30,10 @@ class RebatchForm final : public PiecesForm {
     out.allocate(spec.dtype, shape);
   }
 
-  static void join_component(const Pieces& pieces, size_t i, Slot& out) {
+  static void join_component(const RowSpans& pieces, size_t i, Slot& out) {
     const Tensor& first = pieces[0].element->outcome().values[i];
     int64_t rows = 0;
-    for (const Piece& piece : pieces) {
+    for (const RowSpan& piece : pieces) {
       const Tensor& part = piece.element->outcome().values[i];
       rows += piece.rows_of(part);
       if (part.shape().without(0) != first.shape().without(0)) {
@@ -49,7 +49,7 @@ class RebatchForm final : public PiecesForm {
     }
     const int64_t row_bytes = row_size * static_cast<int64_t>(size_of(first.dtype()));
     std::byte* next = out.allocate(first.dtype(), row.with_inserted(0, rows)).mutable_data();
-    for (const Piece& piece : pieces) {
+    for (const RowSpan& piece : pieces) {
       const Tensor& part = piece.element->outcome().values[i];
       const int64_t count = piece.rows_of(part);
       copy_values(part.dtype(), next, part.data() + (piece.first * row_bytes), count * row_size);
@@ -125,8 +125,8 @@ class RebatchCursor final : public Cursor {
     turn_ = in.index(std::ssize(sizes_));
     rows_ = std::min(in.index(), sizes_[turn_]);
     batch_ = read_pieces(in);
-    if (in.flag()) rest_ = Piece::read(in);
-    if (rest_.count == Piece::kWhole) damaged("the rest of a batch has no size");
+    if (in.flag()) rest_ = RowSpan::read(in);
+    if (rest_.count == RowSpan::kWhole) damaged("the rest of a batch has no size");
     input_.restore(in);
   }
 
@@ -135,9 +135,9 @@ class RebatchCursor final : public Cursor {
   std::vector<int64_t> sizes_;
   bool drop_remainder_;
   size_t turn_ = 0;
-  Pieces batch_;
+  RowSpans batch_;
   int64_t rows_ = 0;  // In `batch_`.
-  Piece rest_{.element = {}, .count = 0};
+  RowSpan rest_{.element = {}, .count = 0};
 };
 
 class RebatchStage final : public Stage {

@@ -8,6 +8,8 @@
 
 namespace feedline::test {
 
+using In = const Dataset&;
+
 // One stage, or one way to use it. conformance_test.cc puts each row through every check.
 struct Row {
   enum Flag : uint8_t {

@@ -7,7 +7,6 @@
 namespace feedline::test {
 namespace {
 
-using In = const Dataset&;
 using X = const Exprs&;
 
 constexpr int64_t kUnknown = kUnknownCardinality;

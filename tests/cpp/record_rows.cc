@@ -8,8 +8,6 @@
 namespace feedline::test {
 namespace {
 
-using In = const Dataset&;
-
 // Eight files, of which two are empty. The records of the fourth are "d0" and "d1".
 Tensor write_parts(bool some_compressed) {
   std::vector<Bytes> names;

@@ -44,7 +44,6 @@ Dataset taken_by_lambda(const Dataset& in) {
 }
 
 std::vector<Row> running_rows() {
-  using In = const Dataset&;
   using X = const Exprs&;
   constexpr int64_t kUnknown = kUnknownCardinality;
   // clang-format off

@@ -75,7 +75,6 @@ Dataset buckets_in_a_function(const Exprs& outer) {
 }
 
 std::vector<Row> sequence_rows() {
-  using In = const Dataset&;
   using enum Packing::Split;
   constexpr int64_t kNoCount = kUnknownCardinality;
   const TensorSpec vector{DType::kInt64, Shape::unknown(1)};

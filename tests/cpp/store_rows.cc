@@ -44,7 +44,6 @@ Dataset indexed_odd_numbers() {
 }
 
 std::vector<Row> store_rows() {
-  using In = const Dataset&;
   constexpr const char* kNumbers = "0 1 2 3 4 5 6 7";
   constexpr const char* kNumbersWithError = "0 1 2 ! 4 5 6 7";
   // clang-format off
