@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/fold.h"
+#include "base/checkpoint.h"
 #include "runtime/iteration.h"
 #include "stages/closure.h"
 #include "stages/rows.h"
@@ -113,13 +114,17 @@ Element reduce_now(const StagePtr& dataset, const Options& options, const Elemen
   for (size_t i = 0; i < initial.size(); ++i) fold.state()[i].assign(initial[i]);
   Iteration iteration(dataset, options, EpochChoice());
   Clock::time_point next_poll = Clock::now() + kPollEvery;
+  const auto poll_if_due = [&] {
+    if (Clock::now() < next_poll) return;
+    poll();
+    next_poll = Clock::now() + kPollEvery;
+  };
   while (const std::optional<Element> element = iteration.next(poll)) {
     const std::span<Slot> slots = fold.element(element->size());
     for (size_t i = 0; i < slots.size(); ++i) slots[i].assign((*element)[i]);
+    const CheckpointScope interruptible(std::cref(poll_if_due));  // A step may hold a loop.
     in_context("reduce", [&] { fold.step(nullptr, 0); });
-    if (Clock::now() < next_poll) continue;
-    poll();
-    next_poll = Clock::now() + kPollEvery;
+    poll_if_due();
   }
   Element state;
   for (const Slot& slot : fold.state()) state.push_back(slot.value().clone());

@@ -9,7 +9,10 @@ namespace feedline {
 
 void Job::execute(Workspace& workspace) {
   try {
-    const CheckpointScope stoppable([&workspace] { workspace.checkpoint(); });
+    const CheckpointScope stoppable([this, &workspace] {
+      if (!is_wanted()) throw Cancelled();
+      workspace.checkpoint();
+    });
     run(workspace);
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the job keeps what it has done.
   }

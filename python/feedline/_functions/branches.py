@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from feedline import _core, _dtypes
 from feedline._frames import user_line
 from feedline._functions import context, outcomes
+from feedline._structure import GENERAL, Rules
 from feedline.errors import InvalidArgumentError, OpError
 
 # Ten independent coin flips.
@@ -65,11 +66,12 @@ def record(
     begin: Callable[[], _core.Trace],
     call: Callable[[list[_core.Value]], Any],
     finish: Callable[[_core.Trace, Any], _Result],
+    rules: Rules = GENERAL,
 ) -> _Result:
     """Opens a trace, gives `call` its arguments, and gives `finish` what that returns.
 
     If `call` branches on a symbolic tensor, it is called again for each path, and `finish` gets
-    their joined results.
+    their joined results, which nest by `rules`.
     """
     recorder, plain = begin(), context.Run(forced=None)
     try:
@@ -83,13 +85,13 @@ def record(
         if plain.line is not None:
             recorder.abandon()
             recorder = begin()
-            returned = _explore(lambda: call(recorder.arguments()), plain.line)
+            returned = _explore(lambda: call(recorder.arguments()), plain.line, rules)
         return finish(recorder, returned)
     finally:
         recorder.abandon()
 
 
-def _explore(call: Callable[[], Any], line: str) -> Any:
+def _explore(call: Callable[[], Any], line: str, rules: Rules) -> Any:
     paths = _core.Paths()
     found: list[tuple[list[bool], outcomes.Outcome]] = []
 
@@ -99,7 +101,7 @@ def _explore(call: Callable[[], Any], line: str) -> Any:
     def follow(forced: list[bool]) -> tuple[list[bool], outcomes.Outcome]:
         with context.Run(forced) as run:
             try:
-                function, outcome = outcomes.trace(call)
+                function, outcome = outcomes.trace(call, rules)
             except SystemExit:
                 raise give_up("may then exit") from None
         if obstacle := context.local.attempts[-1].obstacle:
@@ -126,7 +128,7 @@ def _explore(call: Callable[[], Any], line: str) -> Any:
         ends = [outcome for _, outcome in found]
         outcomes.raise_if_all_fail(ends)
         try:
-            return outcomes.join(paths, ends)
+            return outcomes.join(paths, ends, rules)
         except OpError as error:
             raise give_up(f"its results cannot be joined: {error}") from None
     finally:

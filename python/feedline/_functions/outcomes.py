@@ -10,7 +10,7 @@ import numpy as np
 from feedline import _convert, _core, _dataset, _dtypes, _elements, _spec
 from feedline._functions import raised
 from feedline._ops.apply import ensure_shape
-from feedline._structure import GENERAL
+from feedline._structure import GENERAL, Rules
 from feedline._tensor import Tensor
 from feedline.errors import ResourceExhaustedError, WrongTypeError
 
@@ -59,7 +59,7 @@ def nothing_of(dtype: _dtypes.DType) -> _core.Value:
     return _convert.from_python(b"" if dtype is _dtypes.string else 0, dtype)
 
 
-def trace(call: Callable[[], Any]) -> tuple[_core.Function, Outcome]:
+def trace(call: Callable[[], Any], rules: Rules) -> tuple[_core.Function, Outcome]:
     """Records one path, as a function of no arguments."""
     recorder = _core.Trace.begin("path", [])
     values: list[_core.Value] = []
@@ -71,7 +71,9 @@ def trace(call: Callable[[], Any]) -> tuple[_core.Function, Outcome]:
     def stand_in(leaf: Any) -> Any:
         if (model := _elements.leaf_model(leaf)) is not ...:
             return _Packed(model, list(map(output, _elements.expand([leaf]))))
-        return output(leaf) if isinstance(leaf, (Tensor, np.ndarray, np.generic)) else leaf
+        has_dtype = (isinstance(x, (Tensor, np.ndarray, np.generic)) for x in GENERAL.flatten(leaf))
+        # A list is copied, since the next path may change it.
+        return output(leaf) if any(has_dtype) else GENERAL.map(lambda x: x, leaf)
 
     try:
         returned = call()
@@ -79,7 +81,7 @@ def trace(call: Callable[[], Any]) -> tuple[_core.Function, Outcome]:
             function = _core.DatasetFunction.finish(recorder, returned._plan)
             inner = _Inner(returned, function, returned._plan.explain(False))
             return _core.bindings_of(function), Outcome(inner)
-        outcome = Outcome(GENERAL.map(stand_in, returned))
+        outcome = Outcome(rules.map(stand_in, returned))
         return recorder.finish(values), outcome
     except Exception as error:
         return recorder.finish([]), Outcome(error=error)
@@ -94,7 +96,7 @@ def raise_if_all_fail(outcomes: Sequence[Outcome]) -> None:
         raise min(errors, key=raised.is_deliberate)
 
 
-def join(paths: _core.Paths, outcomes: Sequence[Outcome]) -> Any:
+def join(paths: _core.Paths, outcomes: Sequence[Outcome], rules: Rules) -> Any:
     """Adds the paths to the current trace, and gives what the function returns."""
 
     def run(results: Sequence[_Results]) -> list[_core.Value]:
@@ -106,12 +108,12 @@ def join(paths: _core.Paths, outcomes: Sequence[Outcome]) -> Any:
     skeletons = [each.skeleton for each in outcomes if each.error is None]
     if all(isinstance(each, _Inner) for each in skeletons):
         return _join_datasets(skeletons, run)
-    return _join_nests(skeletons, run)
+    return _join_nests(skeletons, run, rules)
 
 
-def _join_nests(nests: list[Any], run: Callable[[list[_Results]], list[_core.Value]]) -> Any:
+def _join_nests(nests: list[Any], run: Callable[[list[_Results]], list[_core.Value]], rules: Rules) -> Any:
     for other in nests[1:]:
-        GENERAL.require_same(nests[0], other, check_types=False)
+        rules.require_same(nests[0], other, check_types=False)
     results: list[_Results] = [[] for _ in nests]
 
     def add_column(leaves: Sequence[Any]) -> None:
@@ -119,7 +121,7 @@ def _join_nests(nests: list[Any], run: Callable[[list[_Results]], list[_core.Val
             row.append(result)
 
     models = []
-    for leaves in zip(*map(GENERAL.flatten, nests), strict=True):
+    for leaves in zip(*map(rules.flatten, nests), strict=True):
         if all(leaf is None for leaf in leaves):
             models.append(None)
         elif all(isinstance(leaf, _Packed) for leaf in leaves):
@@ -131,7 +133,7 @@ def _join_nests(nests: list[Any], run: Callable[[list[_Results]], list[_core.Val
             add_column(leaves)
     tensors = map(Tensor, run(results))
     joined = [None if model is None else _elements.take_leaf(model, tensors) for model in models]
-    return GENERAL.pack(nests[0], joined)
+    return rules.pack(nests[0], joined)
 
 
 def _alike(leaves: Sequence[Any]) -> _Results:

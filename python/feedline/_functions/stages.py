@@ -23,8 +23,7 @@ class Prepared(Generic[_Function]):
     kept: list[Any]
 
 
-def _finish_tensors(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
-    element = fallback.normalized(result)
+def _finish_tensors(recorder: _core.Trace, element: Any) -> tuple[_core.Function, Any]:
     values = [_convert.to_value(leaf) for leaf in _elements.components_of(element)]
     return recorder.finish(values), _elements.model_of(element)
 

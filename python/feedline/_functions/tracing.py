@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from feedline import _core, _elements
-from feedline._functions import branches, context
+from feedline._functions import branches, context, fallback
 from feedline._functions.draws import DrawWatch
 from feedline._spec import PlainSpec
-from feedline._structure import as_arguments
+from feedline._structure import ELEMENTS, as_arguments
 from feedline._tensor import Tensor
 from feedline.errors import OpError, WrongTypeError
 
@@ -46,12 +46,12 @@ def trace(
     def call(arguments: list[_core.Value]) -> Any:
         element = _elements.assemble(model, map(Tensor, arguments))
         with watch:
-            return function(*as_arguments(element))
+            return fallback.normalized(function(*as_arguments(element)))
 
     attempts.append(attempt)
     try:
         name = context.name_of(function)
-        result = branches.record(lambda: _core.Trace.begin(name, spec), call, finish)
+        result = branches.record(lambda: _core.Trace.begin(name, spec), call, finish, ELEMENTS)
     except Exception as error:
         if attempt.obstacle is None:
             if isinstance(error, OpError):

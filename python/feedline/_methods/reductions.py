@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from feedline import _convert, _core, _dataset, _elements, _options
-from feedline._functions import context, fallback, tracing
+from feedline._functions import carried, context, fallback
 from feedline._nested import plain_spec_of
 from feedline._spec import PlainSpec
 from feedline._tensor import Tensor
@@ -28,50 +28,9 @@ def _tensors(nest: Any) -> list[Tensor]:
     return [Tensor(_convert.to_value(leaf)) for leaf in _elements.components_of(nest)]
 
 
-def _common_state(
-    model: Any, spec: list[PlainSpec], other_model: Any, other_spec: list[PlainSpec]
-) -> tuple[Any, list[PlainSpec]]:
-    """What is known of the state both before and after a step."""
-
-    def common(ours: PlainSpec, theirs: PlainSpec) -> PlainSpec:
-        (dtype, a), b = ours, theirs[1]
-        if dtype != theirs[0]:
-            raise WrongTypeError(
-                f"{_elements.spec_of(model, spec)} becomes "
-                f"{_elements.spec_of(other_model, other_spec)}"
-            )
-        if a is None or b is None or len(a) != len(b):
-            return dtype, None
-        return dtype, [x if x == y else -1 for x, y in zip(a, b, strict=True)]
-
-    try:
-        return _elements.common_model(model, other_model), list(map(common, spec, other_spec))
-    except OpError as error:
-        raise WrongTypeError(
-            f"reduce: the function must keep the state's structure and dtypes: {error}"
-        ) from None
-
-
-def _trace_step(
-    dataset: "Dataset", function: Callable[..., Any], model: Any, spec: list[PlainSpec]
-) -> tuple[tracing.Traced[tuple[_core.Function, Any]], Any]:
-    """Traces it again, knowing less of the state's shapes, until a step keeps to them."""
-
-    def finish(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
-        state = fallback.normalized(result)
-        values = [each._value.copy() for each in _tensors(state)]
-        return recorder.finish(values), _elements.model_of(state)
-
-    while True:
-        inputs = (model, dataset._model), spec + dataset._plan.spec
-        traced = tracing.trace("reduce", function, *inputs, finish)
-        if traced.obstacle is not None or traced.result is None:
-            return traced, model
-        step, given = traced.result
-        common = _common_state(model, spec, given, step.spec)
-        if common == (model, spec):
-            return traced, model
-        model, spec = common
+def _finish_state(recorder: _core.Trace, state: Any) -> carried.Step:
+    values = [each._value.copy() for each in _tensors(state)]
+    return recorder.finish(values), _elements.model_of(state)
 
 
 def reduce(
@@ -86,7 +45,7 @@ def reduce(
     is_traced = _is_traced(self)
     initial = _tensors(initial_state)
     model, spec = _elements.model_of(initial_state), list(map(plain_spec_of, initial))
-    traced, last_model = _trace_step(self, reduce_func, model, spec)
+    traced, last_model = carried.trace_step("reduce", self, reduce_func, (model, spec), _finish_state)
     if traced.obstacle is None and traced.result is not None:
         step, values = traced.result[0], [each._value for each in initial]
         if is_traced:

@@ -1,6 +1,7 @@
 """The methods whose elements depend on those before them."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from feedline import _convert, _core, _elements
@@ -21,29 +22,10 @@ def _as_pair(result: Any) -> tuple[Any, Any]:
     return result[0], result[1]
 
 
-def _finish_step(recorder: _core.Trace, result: Any) -> tuple[_core.Function, Any]:
+def _finish_step(recorder: _core.Trace, result: Any) -> carried.Step:
     pair = _as_pair(result)
     values = [_convert.to_value(leaf) for leaf in _elements.components_of(pair)]
     return recorder.finish(values), _elements.model_of(pair)
-
-
-def _traced_step(
-    dataset: "Dataset", function: Callable[..., Any], model: Any, spec: list[PlainSpec]
-) -> _Step | str:
-    """Or else why it cannot be traced."""
-    while True:
-        inputs = (model, dataset._model), spec + dataset._plan.spec
-        traced = tracing.trace("scan", function, *inputs, _finish_step)
-        if traced.obstacle is not None or traced.result is None:
-            return str(traced.obstacle)
-        step, (next_model, output_model) = traced.result
-        try:
-            covering = _elements.common_model(model, next_model), carried.covering(spec, step.spec)
-        except OpError as error:
-            raise WrongTypeError(f"scan: the state must stay of one kind: {error}") from None
-        if covering == (model, spec):
-            return stages.Prepared(step, output_model, traced.kept)
-        model, spec = covering
 
 
 def _python_step(
@@ -63,7 +45,7 @@ def _python_step(
             raise WrongTypeError(f"scan({context.name_of(function)}): {error}") from None
         output_model = _elements.model_of(output)
         output_spec = carried.spec_of([leaf._value for leaf in _elements.components_of(output)])
-    output_model, output_spec = _elements.loosened(output_model), fallback.loosened(output_spec)
+    output_model, output_spec = _elements.loosened_element(output_model, output_spec)
 
     state_model = _elements.loosened(model)
     state_spec: list[PlainSpec] = [(value.dtype, None) for value in initial]
@@ -94,9 +76,12 @@ def scan(
         initial = [_convert.for_source(leaf) for leaf in _elements.components_of(initial_state)]
     except OpError as error:
         raise type(error)(f"scan: initial_state: {error}") from None
-    step = _traced_step(self, scan_func, model, carried.spec_of(initial))
-    if isinstance(step, str):
-        fallback.warn("scan", scan_func, step)
+    state = model, carried.spec_of(initial)
+    traced, _ = carried.trace_step("scan", self, scan_func, state, _finish_step, itemgetter(0))
+    if traced.obstacle is None and traced.result is not None:
+        step = stages.Prepared(traced.result[0], traced.result[1][1], traced.kept)
+    else:
+        fallback.warn("scan", scan_func, str(traced.obstacle))
         step = _python_step(self, scan_func, model, initial)
     return self._then(_core.scan(self._plan, initial, step.function), step.model, step.kept)
 

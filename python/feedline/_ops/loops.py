@@ -135,9 +135,11 @@ def while_loop(
     if context.local.attempts and not has_arrays:
         spec = carried.spec_of(_values_of(left)) + _invariant_spec(variables, shape_invariants)
         return _native_loop(test, step, state, spec)[1]
-    while test(state):
+    while not (verdict := test(state))._value.is_symbolic:
+        if not _core.cond_choice(verdict._value):
+            return state[1]
         state = step(state)
-    return state[1]
+    raise context.untraceable("carries a TensorArray through a loop of traced length")
 
 
 def _conform(result: Any, signature: Any) -> Any:
