@@ -1,12 +1,20 @@
 """The ways to time a pipeline. Each runs in a process of its own, and returns its figures."""
 
+import json
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import usage
 
 STEP_SECONDS = 0.002
+RESTORED_STEP = 1_000_000
+GROWTH = 10
+
+# Builds the pipeline anew, and gives its dataset and batch size.
+Build = Callable[..., tuple[Any, int]]
 
 
 class Timing(NamedTuple):
@@ -25,7 +33,8 @@ def _repeat(action: Callable[[], object], seconds: float) -> tuple[int, float]:
             return count, took
 
 
-def throughput(dataset: Iterable[Any], batch_size: int, timing: Timing) -> dict[str, float]:
+def throughput(build: Build, timing: Timing) -> dict[str, float]:
+    dataset, batch_size = build()
     batches = iter(dataset)
     next(batches)
     start_s = time.monotonic() - timing.spawned
@@ -42,16 +51,17 @@ def throughput(dataset: Iterable[Any], batch_size: int, timing: Timing) -> dict[
     }
 
 
-def iterator(dataset: Iterable[Any], batch_size: int, timing: Timing) -> dict[str, float]:
+def iterator(build: Build, timing: Timing) -> dict[str, float]:
     """Makes an iterator, takes one element and drops it."""
+    dataset, _ = build()
     _repeat(lambda: next(iter(dataset)), timing.warm_up)
     count, took = _repeat(lambda: next(iter(dataset)), timing.seconds)
     return {"ms": took / count * 1e3}
 
 
-def wait(dataset: Iterable[Any], batch_size: int, timing: Timing) -> dict[str, float]:
+def wait(build: Build, timing: Timing) -> dict[str, float]:
     """The share of wall time inside `next`, when each step sleeps."""
-    batches = iter(dataset)
+    batches = iter(build()[0])
     waits = []
 
     def step() -> None:
@@ -64,6 +74,40 @@ def wait(dataset: Iterable[Any], batch_size: int, timing: Timing) -> dict[str, f
     count, took = _repeat(step, timing.seconds)
     _keep.append(batches)
     return {"share": sum(waits[-count:]) / took}
+
+
+def restore(build: Build, timing: Timing) -> dict[str, float]:
+    """From the text of a late state to the next batch, in a dataset that is built anew."""
+    original = build()[0].as_numpy_iterator()
+    deque(islice(original, RESTORED_STEP), maxlen=0)
+    state = json.dumps(original.state_dict())
+    expected = next(original)
+    original.close()
+    dataset, _ = build()
+    start = time.perf_counter()
+    resumed = dataset.as_numpy_iterator()
+    resumed.load_state_dict(json.loads(state))
+    batch = next(resumed)
+    took = time.perf_counter() - start
+    if batch.tobytes() != expected.tobytes():
+        raise RuntimeError("the restored iterator gave another batch")
+    return {"s": took, "state_kb": len(state) / 1e3}
+
+
+def growth(build: Build, timing: Timing) -> dict[str, float]:
+    """How many times the time and memory of one pass are needed for GROWTH times the data."""
+    idle_mb = usage.peak_megabytes()
+
+    def passes(count: int, scale: int) -> tuple[float, float]:
+        start = time.perf_counter()
+        for _ in range(count):
+            deque(build(scale=scale)[0], maxlen=0)
+        return (time.perf_counter() - start) / count, usage.peak_megabytes() - idle_mb
+
+    _, small_mb = passes(1, scale=1)  # It warms up too.
+    small_s, _ = passes(GROWTH // 2, scale=1)
+    large_s, large_mb = passes(1, scale=GROWTH)
+    return {"time": large_s / small_s, "memory": large_mb / small_mb}
 
 
 # Iterators live until the process ends: TensorFlow can hang when it drops one over a generator.

@@ -18,6 +18,10 @@ START = Measure("throughput", "start_s", "{:.2f} s")
 MEMORY = Measure("throughput", "peak_mb", "{:,.0f} MB")
 ITERATOR = Measure("iterator", "ms", "{:.3f} ms")
 WAIT = Measure("wait", "share", "{:.2%}")
+RESTORE = Measure("restore", "s", "{:.3f} s")
+STATE = Measure("restore", "state_kb", "{:.1f} KB")
+TIME_GROWTH = Measure("growth", "time", "{:.1f}x")
+MEMORY_GROWTH = Measure("growth", "memory", "{:.1f}x")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,14 @@ TARGETS = [
     Row("start-up", "workloads.arrays", START, (TF, TUNED, TORCH), gain=4),
     Row("memory", "workloads.arrays", MEMORY, (TF, TUNED, TORCH), gain=2),
     Row("waiting", "workloads.filtered", WAIT, (), limit=0.02),
+    Row("restore", "large_variants.globally_shuffled", RESTORE, (), limit=1),
+    Row("restore-state", "large_variants.globally_shuffled", STATE, (), limit=100),
+]
+# Linear time is exactly 10x, so its limit leaves a tenth for the noise between two timings.
+TARGETS += [
+    Row(f"10x-{name}-{measure.figure}", f"large_variants.{name}", measure, (), limit=limit)
+    for name in ("windows", "groups", "mixing", "packing", "buckets", "unique", "cache")
+    for measure, limit in ((TIME_GROWTH, 11), (MEMORY_GROWTH, 10))
 ]
 
 OTHERS = [

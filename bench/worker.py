@@ -1,5 +1,6 @@
 """Takes one measurement, which run.py gives as JSON, and prints its figures as JSON."""
 
+import functools
 import importlib
 import json
 import os
@@ -37,14 +38,15 @@ def main() -> None:
         module = importlib.import_module(module_name)
 
     if job["library"] != "torch":
-        dataset, size = getattr(module, name)(importlib.import_module(job["library"]), job["tuned"])
+        library = importlib.import_module(job["library"])
+        build = functools.partial(getattr(module, name), library, job["tuned"])
     elif job["experiment"] == "iterator":
-        dataset, size = data_loader(module, name)
+        build = functools.partial(data_loader, module, name)
     else:
-        dataset, size = module.torch_loader(name, False)
+        build = functools.partial(module.torch_loader, name, False)
 
     experiment = getattr(experiments, job["experiment"])
-    print(json.dumps(experiment(dataset, size, experiments.Timing(*job["timing"]))), flush=True)
+    print(json.dumps(experiment(build, experiments.Timing(*job["timing"]))), flush=True)
     if job["library"] == "tensorflow":
         os._exit(0)  # It can hang at exit while a generator's iterator is alive.
 
