@@ -117,3 +117,10 @@ def test_errors_have_tensorflows_names():
         return {name for name, value in classes if issubclass(value, tf.errors.OpError)}
 
     assert errors(feedline) - errors(tensorflow) == {"WrongTypeError"}
+
+
+def test_every_method_of_a_dataset_exists_but_sparse_batch():
+    theirs = {name for name in dir(tensorflow.data.Dataset) if not name.startswith("_")}
+    assert theirs - set(dir(feedline.data.Dataset)) == {"sparse_batch"}
+    with pytest.raises(AttributeError, match="sparse_batch"):
+        feedline.data.Dataset.range(3).sparse_batch(2, [3])
