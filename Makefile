@@ -24,7 +24,7 @@ TEST_PACKAGES := libgtest-dev libgmock-dev
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
-.PHONY: help demo test lint sanitize fuzz check-install bench format clean \
+.PHONY: help demo test lint sanitize fuzz check-install bench format names clean \
   toolchain test-toolchain extension configure formatters
 .NOTPARALLEL:
 
@@ -37,6 +37,7 @@ help:
 	@echo "make check-install  check 'pip install .' and the error for a missing library"
 	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
 	@echo "make format         format all code"
+	@echo "make names          write docs/names.md from the package"
 	@echo "make clean          remove what was built, but not the environments"
 
 demo: extension
@@ -88,6 +89,9 @@ format: formatters
 	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)
 	.venv/lint/bin/ruff check --select I --fix .
 	.venv/lint/bin/ruff format .
+
+names: extension
+	.venv/build/bin/python scripts/list_names.py
 
 clean:
 	rm -rf build python/feedline/_core.*.so .mypy_cache .pytest_cache .ruff_cache

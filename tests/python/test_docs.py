@@ -1,9 +1,9 @@
 """The docs' examples run, and their lists of names are true."""
 
-import inspect
 import re
 from pathlib import Path
 
+import list_names
 import pytest
 
 import feedline as tf
@@ -32,19 +32,19 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def public_names(module):
-    for name in getattr(module, "__all__", ()):
-        yield name
-        if inspect.ismodule(member := getattr(module, name)):
-            yield from public_names(member)
-
-
-def test_the_docs_list_every_name_and_no_other():
+def test_the_docs_list_no_name_that_is_missing():
     page = "\n".join(each.read_text() for each in PAGES)
     for places, names in re.findall(r"^\| (`tf\b[^|]*)\|([^|]*)\|$", page, re.MULTILINE):
         for place in re.findall("`(.*?)`", places):
             owner = eval(place, {"tf": tf})
             assert [name for name in re.findall("`(.*?)`", names) if not hasattr(owner, name)] == []
-    public = [name for name in vars(tf.data.Dataset) if not name.startswith("_")]
-    public += public_names(tf)
-    assert [name for name in public if not re.search(rf"[`.]{name}\b", page)] == []
+
+
+def test_the_page_of_names_is_current():
+    assert list_names.PAGE.read_text() == list_names.page(), "run 'make names'"
+
+
+def test_every_added_name_is_explained():
+    prose = "\n".join(each.read_text() for each in PAGES if each != list_names.PAGE)
+    added = [name for _, _, names in list_names.rows() for name in names]
+    assert [name for name in added if not re.search(rf"[`.]{name}\b", prose)] == []
