@@ -1,6 +1,7 @@
 """As variants.py, for pipelines that read files. Each writes its own first."""
 
 import tempfile
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -57,3 +58,29 @@ def csv(tf: Any, tuned: bool) -> Pipeline:
     table = np.random.default_rng(0).random((50_000, 10))
     np.savetxt(path, table, "%.4f", ",", header=",".join("abcdefghij"), comments="")
     return tf.data.experimental.make_csv_dataset(path, 256, label_name="a"), 256
+
+
+def _warm(tf: Any, values: Any, convert: Any) -> Any:
+    """A full file cache. Its input is a stream, as that of record files is."""
+    ds = tf.data.Dataset.from_tensor_slices(values).batch(1000).unbatch().map(convert)
+    ds = ds.cache(f"{tempfile.mkdtemp()}/cache")
+    deque(ds.map(lambda *_: 0).batch(1000), maxlen=0)
+    return ds
+
+
+def warm_cache_images(tf: Any, tuned: bool) -> Pipeline:
+    images = np.random.default_rng(0).integers(256, size=(30_000, 28, 28, 1), dtype=np.uint8)
+    rows = images, np.arange(len(images)) % 10
+    ds = _warm(tf, rows, lambda image, label: (tf.cast(image, tf.float32) / 255, label))
+    return ds.shuffle(1000).repeat().batch(32).prefetch(tf.data.AUTOTUNE), 32
+
+
+def warm_cache_tokens(tf: Any, tuned: bool) -> Pipeline:
+    lengths = np.random.default_rng(0).integers(10, 200, 30_000)
+    ds = _warm(tf, lengths, lambda n: {"ids": tf.range(n), "label": n % 2})
+    return ds.shuffle(1000).repeat().padded_batch(32).prefetch(tf.data.AUTOTUNE), 32
+
+
+def warm_cache_photos(tf: Any, tuned: bool) -> Pipeline:
+    ds = _warm(tf, np.arange(1000), lambda i: tf.fill([224, 224, 3], tf.cast(i % 256, tf.uint8)))
+    return ds.shuffle(100).repeat().batch(32).prefetch(tf.data.AUTOTUNE), 32

@@ -45,6 +45,8 @@ TARGETS = [
     Row("flowers", "workloads.flowers", SPEED, (TF, TORCH), gain=1.3),
     Row("imagenet", "workloads.imagenet", SPEED, (TF, TUNED, TORCH), gain=1.6),
     Row("buckets", "text_variants.buckets", SPEED, (TF, TUNED), gain=5),
+    Row("warm-cache-images", "file_variants.warm_cache_images", SPEED, (TF,), gain=3),
+    Row("warm-cache-tokens", "file_variants.warm_cache_tokens", SPEED, (TF,), gain=3),
     Row("iterator-arrays", "workloads.arrays", ITERATOR, (TF, TUNED, TORCH), gain=20),
     Row("iterator-range", "variants.range_of_ten", ITERATOR, (TF,), gain=20),
     Row("start-up", "workloads.arrays", START, (TF, TUNED, TORCH), gain=4),
@@ -73,5 +75,6 @@ OTHERS = [
     Row("gzip-shards", "file_variants.gzip_shards", SPEED, (TF,)),
     Row("segmentation", "file_variants.segmentation", SPEED, (TF,)),
     Row("csv", "file_variants.csv", SPEED, (TF,)),
+    Row("warm-cache-photos", "file_variants.warm_cache_photos", SPEED, (TF,)),
     Row("packed", "text_variants.packed", SPEED, (TF,)),
 ]

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from feedline import _dtypes, _elements, _spec
+from feedline._nested import DatasetSpec
+from feedline._ragged.spec import RaggedTensorSpec
 from feedline._sparse import SparseTensorSpec
-from feedline._spec import PlainSpec
+from feedline._spec import PlainSpec, TensorSpec
 from feedline.errors import DataLossError, UnimplementedError
 
 
@@ -44,7 +46,16 @@ def _encode(model: Any) -> list[Any]:
         return ["tuple", items]
     if isinstance(model, SparseTensorSpec):
         return ["sparse", model.dtype.name, _dims(model)]
-    raise UnimplementedError(f"save: an element cannot hold a value of {model}")
+    if isinstance(model, RaggedTensorSpec):
+        rows = model.ragged_rank, model.row_splits_dtype.name
+        return ["ragged", model.dtype.name, _dims(model), *rows]
+    if model._closure is not None:
+        raise UnimplementedError(
+            "save: of nested datasets, only windows and groups can be saved, since the others are "
+            "pipelines; read them with flat_map or batch first"
+        )
+    components = [[each.dtype.name, _dims(each)] for each in map(_spec.from_plain, model._plain)]
+    return ["dataset", _encode(model._model), components, *model._bounds]
 
 
 def _decode(node: Any) -> Any:
@@ -63,6 +74,11 @@ def _decode(node: Any) -> Any:
             return make(name, fields, rename=True)(*map(_decode, items))
         case ["sparse", dtype, dims]:
             return SparseTensorSpec(dims, _dtypes.as_dtype(dtype))
+        case ["ragged", dtype, dims, ragged_rank, splits]:
+            return RaggedTensorSpec(dims, dtype, ragged_rank, splits)
+        case ["dataset", model, components, int(least), int(most)]:
+            plain = [_spec.to_plain(TensorSpec(dims, dtype)) for dtype, dims in components]
+            return DatasetSpec._stacked(_decode(model), plain, (least, most))
     raise ValueError(f"unknown node {node!r:.60}")
 
 

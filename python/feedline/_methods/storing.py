@@ -115,9 +115,8 @@ def _with_shards(dataset: "Dataset", shard_func: Callable[..., Any]) -> "Dataset
         number = create.convert_to_tensor(shard_func(*parts))
         if not number.dtype.is_integer:
             raise WrongTypeError(f"shard_func must give an integer, got {number.dtype.name}")
-        return array.reshape(create.cast(number, _dtypes.int64), []), parts if is_tuple else parts[
-            0
-        ]
+        element = parts if is_tuple else parts[0]
+        return array.reshape(create.cast(number, _dtypes.int64), []), element
 
     return dataset.map(number_shard)
 
