@@ -9,6 +9,8 @@
 namespace feedline::test {
 
 using In = const Dataset&;
+using X = const Exprs&;
+inline constexpr int64_t kUnknown = kUnknownCardinality;
 
 // One stage, or one way to use it. conformance_test.cc puts each row through every check.
 struct Row {

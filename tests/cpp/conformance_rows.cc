@@ -7,9 +7,7 @@
 namespace feedline::test {
 namespace {
 
-using X = const Exprs&;
 
-constexpr int64_t kUnknown = kUnknownCardinality;
 constexpr int kIndexable = Row::kIndexable;
 constexpr int kShuffled = Row::kShuffled;
 constexpr const char* kAll = "0 1 2 3 4 5 6 7";

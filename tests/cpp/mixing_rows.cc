@@ -54,7 +54,6 @@ Exprs scaled_to_one(const Exprs& x) { return {cast(x[0], DType::kFloat32) / 0x1p
 
 std::vector<Row> mixing_rows() {
   const TensorSpec real{DType::kFloat32, Shape()};
-  constexpr int64_t kUnknown = kUnknownCardinality;
   // clang-format off
   return {
     {"random", [](const Dataset& /*in*/) { return Dataset::random().take(3).map(scaled_to_one); },

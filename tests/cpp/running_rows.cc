@@ -44,8 +44,6 @@ Dataset taken_by_lambda(const Dataset& in) {
 }
 
 std::vector<Row> running_rows() {
-  using X = const Exprs&;
-  constexpr int64_t kUnknown = kUnknownCardinality;
   // clang-format off
   return {
     {"scan", [](In in) { return in.scan({0}, running_sum); }, "0 1 3 6 10 15 21 28", "0 1 3 ! 7 12 18 25", 8},

@@ -25,8 +25,19 @@ def mixed(i):
     }
 
 
+def composite():
+    rows = Dataset.range(5).map(lambda i: tf.range(i))
+    ragged = rows.ragged_batch(2, row_splits_dtype=tf.int32)
+    return Dataset.zip(ragged, ragged.unbatch(), ragged.window(2, 1), rows.window(2))
+
+
 def shown(dataset):
-    return [repr(element) for element in dataset.as_numpy_iterator()]
+    def plain(leaf):
+        if isinstance(leaf, Dataset):
+            return shown(leaf)
+        return leaf.numpy() if isinstance(leaf, tf.Tensor) else leaf
+
+    return [repr(tf.nest.map_structure(plain, element)) for element in dataset]
 
 
 @pytest.mark.parametrize("compression", [None, "GZIP"])
@@ -34,6 +45,7 @@ def shown(dataset):
     "make",
     [
         lambda: Dataset.range(4).map(mixed),
+        composite,
         lambda: Dataset.range(0),
         lambda: Dataset.range(3).map(lambda i: (i,)),
         lambda: Dataset.range(3).map(lambda i: ()),
@@ -50,8 +62,17 @@ def test_round_trip(tmp_path, make, compression):
     assert sorted(shown(loaded.global_shuffle())) == sorted(shown(make()))
 
 
-def test_version_1_still_loads():
-    assert shown(Dataset.load(FIXTURE)) == shown(Dataset.range(4).map(mixed))
+def of_every_kind():
+    return Dataset.zip(Dataset.range(1, 4).map(mixed), composite())
+
+
+def test_version_1_still_loads(tmp_path):
+    assert shown(Dataset.load(shutil.copytree(FIXTURE, tmp_path / "s"))) == shown(of_every_kind())
+
+
+def test_a_pipeline_as_an_element_is_refused(tmp_path):
+    with pytest.raises(NotImplementedError, match="save: of nested datasets, only windows"):
+        Dataset.range(3).map(Dataset.range).save(tmp_path)
 
 
 def test_compression_saves_space(tmp_path):

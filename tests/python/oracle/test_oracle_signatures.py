@@ -3,6 +3,7 @@
 import functools
 import inspect
 
+import list_names
 import pytest
 import tensorflow
 
@@ -124,3 +125,21 @@ def test_every_method_of_a_dataset_exists_but_sparse_batch():
     assert theirs - set(dir(feedline.data.Dataset)) == {"sparse_batch"}
     with pytest.raises(AttributeError, match="sparse_batch"):
         feedline.data.Dataset.range(3).sparse_batch(2, [3])
+
+
+def test_the_page_of_names_tells_mirrored_from_added():
+    def in_tensorflow(path, name):
+        try:
+            return hasattr(eval(path, {"tf": tensorflow}), name)
+        except AttributeError:
+            return False
+
+    wrong = [
+        f"{path}.{name}"
+        for path, mirrored, added in list_names.rows()
+        for name in mirrored + added
+        if not path.startswith("tf.datasets") and in_tensorflow(path, name) != (name in mirrored)
+    ]
+    # These came after the oracle's version, or are on the objects of its classes.
+    late = ("decode_webp", "tf.data.Iterator.next")
+    assert [name for name in wrong if not name.endswith(late)] == []
