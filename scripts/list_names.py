@@ -31,7 +31,9 @@ ADDED = {
 }
 
 
-def rows_of(path: str, owner: object, all_added: bool) -> Iterator[tuple[str, list[str], list[str]]]:
+def rows_of(
+    path: str, owner: object, all_added: bool
+) -> Iterator[tuple[str, list[str], list[str]]]:
     """The place, its mirrored names and its added ones; then the same for what it holds."""
     names = sorted(getattr(owner, "__all__", None) or dir(owner), key=str.lower)
     members = {name: inspect.getattr_static(owner, name) for name in names if name[0] != "_"}

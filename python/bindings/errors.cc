@@ -19,7 +19,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     if (error.stage().empty()) {
       raise(error.exception());
     } else {
-      raise(call_python(hooks().annotate, error.exception(), to_python_text(error.what())));
+      raise(call_python(hooks().hand_over, error.holder(), to_python_text(error.what())));
     }
   } catch (const Error& error) {
     raise(call_python(hooks().make_error, nb::int_(static_cast<int>(error.code())),
@@ -29,8 +29,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-PythonError::PythonError(std::string message, nb::object exception)
-    : Error(Code::kUnknown, std::move(message)), exception_(std::move(exception)) {}
+PythonError::PythonError(std::string message, nb::object holder)
+    : Error(Code::kUnknown, std::move(message)), holder_(std::move(holder)) {}
 
 PythonError PythonError::fetch() {
   PyObject* type = nullptr;
@@ -52,7 +52,9 @@ PythonError PythonError::fetch() {
     }
     PyErr_Clear();
   }
-  return {std::move(message), nb::steal(value)};
+  nb::list holder;
+  holder.append(nb::steal(value));
+  return {std::move(message), std::move(holder)};
 }
 
 nb::object checked(PyObject* result) {

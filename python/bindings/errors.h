@@ -14,12 +14,14 @@ class PythonError final : public Error {
   // Takes the exception that is set on this thread.
   static PythonError fetch();
 
-  nb::handle exception() const { return exception_.get(); }
+  nb::handle exception() const { return PyList_GET_ITEM(holder_.get().ptr(), 0); }
+  // A list of that one exception, which may be replaced while the GIL is held.
+  nb::handle holder() const { return holder_.get(); }
 
  private:
-  PythonError(std::string message, nb::object exception);
+  PythonError(std::string message, nb::object holder);
 
-  SharedObject exception_;
+  SharedObject holder_;
 };
 
 // Owns the result of a C API call, or throws PythonError if it is null.

@@ -9,7 +9,7 @@ struct Hooks {
   nanobind::handle tensor_type;  // Has a slot `_value`, for a Value.
   nanobind::handle to_value;     // (object, dtype number) -> Value, or the text of an error.
   nanobind::handle make_error;   // (code, message) -> exception.
-  nanobind::handle annotate;     // (exception, note) -> the exception to raise for a stage's.
+  nanobind::handle hand_over;    // (PythonError::holder(), note) -> the exception to raise.
   nanobind::handle warn;         // (message).
 };
 

@@ -57,8 +57,8 @@ NB_MODULE(_core, module) {
   for (const auto bind : module_parts()) bind(module);
 
   module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,
-                             nb::object annotate, nb::object warn) {
-    hooks() = {tensor_type.release(), to_value.release(), make_error.release(), annotate.release(),
+                             nb::object hand_over, nb::object warn) {
+    hooks() = {tensor_type.release(), to_value.release(), make_error.release(), hand_over.release(),
                warn.release()};
   });
   module.def("begin_exit", begin_exit);

@@ -203,7 +203,7 @@ def set_hooks(
     tensor_type: type,
     to_value: Callable[[Any, int], Value | str],
     make_error: Callable[[int, str], BaseException],
-    annotate: Callable[[BaseException, str], BaseException],
+    hand_over: Callable[[list[BaseException], str], BaseException],
     warn: Callable[[str], None],
     /,
 ) -> None: ...

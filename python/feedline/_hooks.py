@@ -1,9 +1,11 @@
 """Gives the extension what it needs from this package."""
 
+import contextlib
 import warnings
 from typing import Any
 
 from feedline import _convert, _core, _dtypes, errors
+from feedline._detached import Detached
 from feedline._frames import user_stacklevel
 from feedline._functions import raised
 from feedline._tensor import Tensor
@@ -35,9 +37,21 @@ def _to_value(value: Any, dtype: int) -> _core.Value | str:
 
 
 def _make_error(code: int, message: str) -> BaseException:
-    if recalled := raised.recall(message):
-        return _annotate(*recalled)
+    if (recalled := raised.recall(message)) is not None:
+        return _annotate(recalled, message)
     return _ERRORS[code](message)
+
+
+def _hand_over(holder: list[BaseException], note: str) -> BaseException:
+    """Takes out an exception that the engine holds, and leaves a copy for any further use.
+
+    Raising it ties it to the caller's variables. Were the iterator among them, it would be in a
+    cycle that runs through C++, which Python cannot collect.
+    """
+    error = holder[0]
+    with contextlib.suppress(Exception):  # Its class may refuse to be copied.
+        holder[0] = Detached(error).revive()
+    return _annotate(error, note)
 
 
 def _annotate(error: BaseException, note: str) -> BaseException:
@@ -60,4 +74,4 @@ def _warn(message: str) -> None:
 
 
 def install() -> None:
-    _core.set_hooks(Tensor, _to_value, _make_error, _annotate, _warn)
+    _core.set_hooks(Tensor, _to_value, _make_error, _hand_over, _warn)

@@ -17,7 +17,7 @@ def refuse_name(owner: str, name: str) -> NoReturn:
         )
     raise AttributeError(
         f"{owner} has no {name!r}. If that is a TensorFlow name, Feedline does not offer it; "
-        "docs/api.md lists the names that it has."
+        "docs/names.md lists the names that it has."
     )
 
 

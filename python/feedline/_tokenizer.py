@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._functions.context import Wrapper
 from feedline.errors import InvalidArgumentError, NotFoundError, WrongTypeError
 
 # From the names that transformers gives its outputs, to the attributes of an Encoding.
@@ -78,7 +79,7 @@ def _decoded(texts: Sequence[bytes]) -> list[str]:
         raise ValueError(f"it is not UTF-8 at byte {error.start}") from None
 
 
-class Encoder:
+class Encoder(Wrapper):
     def __init__(self, tokenizer: Any, columns: Sequence[str], add_special_tokens: bool) -> None:
         self._tokenizer = _private_copy(tokenizer)
         self._attributes = [COLUMNS[column] for column in columns]
@@ -89,6 +90,9 @@ class Encoder:
         # The engine's threads call it side by side. A pool of its own would not survive a fork,
         # and would print a warning there.
         os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+    def wrapped(self) -> Any:
+        return self.description
 
     def __call__(self, *texts: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """For a vector of texts, or two: the number of tokens of each, and each column of all."""

@@ -7,7 +7,6 @@
 namespace feedline::test {
 namespace {
 
-
 constexpr int kIndexable = Row::kIndexable;
 constexpr int kShuffled = Row::kShuffled;
 constexpr const char* kAll = "0 1 2 3 4 5 6 7";

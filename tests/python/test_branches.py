@@ -3,7 +3,6 @@
 import itertools
 import random
 
-
 import numpy as np
 import pytest
 
@@ -40,7 +39,7 @@ def in_helpers(x):
     return chain(x) + chain(x - 2) if not x % 2 else chain(-x)
 
 
-def tested_twice(x):
+def asks_twice(x):
     odd = x % 2 == 1
     if odd:
         only_here = x * 3
@@ -99,7 +98,7 @@ def in_cond(x):
     [
         chain,
         in_helpers,
-        tested_twice,
+        asks_twice,
         python_state,
         catches,
         swallows_everything,
@@ -238,7 +237,8 @@ def test_only_elements_that_take_a_path_get_its_exception():
     with pytest.raises(BadNumberError, match="code 7") as caught:
         next(it)
     assert caught.value.code == 7
-    assert all(part in caught.value.__notes__[0] for part in ("map#1(check)", "element 3", __file__))
+    assert all(part in caught.value.__notes__[0] for part in ("map#1(check)", "value 3"))
+    assert str(caught.traceback[-1].statement).strip() == "raise BadNumberError(code=7)"
     with pytest.raises(tf.errors.InvalidArgumentError, match="reshape"):
         next(it)
     assert list(it) == [5]
@@ -292,7 +292,12 @@ def test_a_while_or_too_many_paths_run_as_python():
 
 def test_results_that_cannot_be_joined_run_as_python():
     assert values(falling_back(lambda x: x if x < 9 else (x, x), "structures")) == [0, 1, 2, 3]
-    assert values(falling_back(lambda x: x if x < 9 else x / 2, "float64 and int64")) == [0, 1, 2, 3]
+    assert values(falling_back(lambda x: x if x < 9 else x / 2, "float64 and int64")) == [
+        0,
+        1,
+        2,
+        3,
+    ]
     assert values(falling_back(lambda x: int(x) if x > 1 else 0, "makes an int")) == [0, 0, 2, 3]
 
 

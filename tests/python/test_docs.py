@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-import list_names
 import pytest
 
 import feedline as tf
+import list_names
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

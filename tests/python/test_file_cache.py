@@ -364,7 +364,10 @@ def test_any_damaged_file_is_made_again(tmp_path, kind):
             for count in (10, 20) if name == "resume" else (10, 20, 31):
                 list(make().take(count))
             for path in tmp_path.rglob(name):
-                path.write_bytes(harm(path.read_bytes())) if harm else path.unlink()
+                data = path.read_bytes()
+                path.unlink()
+                if harm:
+                    path.write_bytes(harm(data))
             assert list(make().as_numpy_iterator()) == [(x, b"abc") for x in range(30)]
             assert "complete in" in make().explain()
 

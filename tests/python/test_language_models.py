@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import numpy as np
 import pytest
@@ -102,6 +103,7 @@ def test_it_resumes_in_a_new_process_from_a_small_state(scripts, pipeline):
         FEEDLINE_THREADS="3",
     )
     assert json.loads(resumed) == {step: digests[int(step) :][:20] for step in states}
-    sizes = [len(base64.b64decode(text)) for state in states.values() for text in state.values()]
-    print(sizes)
-    assert sizes[0] + 1000 < max(sizes) < 100_000
+    # A state names the lines that were read ahead, and holds neither their text nor their tokens.
+    stored = [base64.b64decode(text) for state in states.values() for text in state.values()]
+    assert max(map(len, stored)) > len(stored[0]) + 1000
+    assert not any(re.search(rb"w\d+ w\d+|(.\0\0\0){8}", each) for each in stored)

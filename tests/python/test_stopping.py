@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 import traceback
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -235,9 +236,10 @@ def test_repeating_nothing_ends(empty):
 @pytest.mark.filterwarnings("ignore::feedline.errors.SlowPathWarning")
 @pytest.mark.parametrize("calls", [None, 2])
 @pytest.mark.parametrize("kind", [StopIteration, IndexError])
-def test_an_exception_in_a_map_never_passes_for_the_end(kind, calls):
+@pytest.mark.parametrize("traced", [False, True])
+def test_an_exception_in_a_map_never_passes_for_the_end(kind, calls, traced):
     def fail_at_five(x):
-        if x == 5:
+        if (x if traced else int(x)) == 5:
             raise kind("mine")
         return x
 
@@ -250,6 +252,31 @@ def test_an_exception_in_a_map_never_passes_for_the_end(kind, calls):
     assert 'raise kind("mine")' in report
     assert "map#1(fail_at_five)" in "".join([report, *getattr(caught.value, "__notes__", [])])
     assert list(it) == [6, 7]
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        lambda ds, _: ds.window(3, 1).flat_map(lambda window: window.batch(3)),
+        lambda ds, path: ds.cache(path, version=1),
+    ],
+)
+def test_an_error_that_a_stage_keeps_does_not_keep_its_iterator(tmp_path, share):
+    def fail_at_five(x):
+        if x == 5:
+            raise KeyError("mine")
+        return x
+
+    def read():
+        ds = Dataset.range(9).map(lambda x: tf.numpy_function(fail_at_five, [x], tf.int64))
+        it = iter(share(ds.map(lambda x: tf.ensure_shape(x, [])), tmp_path / "c"))
+        with pytest.raises(KeyError, match="mine"):
+            list(it)
+        return weakref.ref(it)
+
+    iterator = read()
+    gc.collect()
+    assert iterator() is None
 
 
 @pytest.mark.parametrize("make", [lambda: (i for i in range(3)), lambda: iter([0, 1, 2])])

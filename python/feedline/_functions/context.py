@@ -1,5 +1,6 @@
 """What this thread is tracing."""
 
+import abc
 import functools
 import threading
 from collections.abc import Iterable
@@ -15,6 +16,14 @@ TRACED_MARK = ", traced>"
 
 class UntraceableError(TypeError):
     """Ends a trace that needs a value. The function then runs as Python."""
+
+
+class Wrapper(abc.ABC):
+    """An object of Feedline's through which the engine calls a user's code."""
+
+    @abc.abstractmethod
+    def wrapped(self) -> Any:
+        """All that its results depend on. The rest of it is record-keeping."""
 
 
 @dataclass

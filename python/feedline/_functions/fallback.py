@@ -71,7 +71,7 @@ def contents_of(arguments: tuple[Any, ...]) -> list[Any]:
     return [(a.shape, a.tolist() if a.dtype == object else a.tobytes()) for a in arrays]
 
 
-class PythonFunction(Sampled, ParallelDrawCheck):
+class PythonFunction(Sampled, ParallelDrawCheck, context.Wrapper):
     """What the engine calls for each element."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -80,6 +80,9 @@ class PythonFunction(Sampled, ParallelDrawCheck):
         # of the next run, since the function may keep state and should see each element once.
         self._samples: list[tuple[list[Any], Any]] = []
         self._reused = 0
+
+    def wrapped(self) -> Any:
+        return self._function
 
     def set_sampling(self, sampling: bool) -> None:
         self.sampling, self._reused = sampling, 0

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from feedline._composite import CompositeSpec
+from feedline._functions.context import Wrapper
 from feedline._functions.fallback import Sampled, contents_of
 from feedline._spec import TensorShape, TensorSpec
 from feedline._structure import ELEMENTS, lists_to_tuples
@@ -28,7 +29,7 @@ class Pass:
         del self.iterator, self._original
 
 
-class Source(Sampled):
+class Source(Sampled, Wrapper):
     """Starts passes, and keeps them alive for the engine."""
 
     def __init__(
@@ -45,6 +46,9 @@ class Source(Sampled):
         # The pass that sampling began, by its arguments, and the items taken from it. The next real
         # pass goes on with it, since a generator may read from something that does not start again.
         self._sampled: list[tuple[list[Any], Iterator[Any], list[Any]]] = []
+
+    def wrapped(self) -> Any:
+        return self._start
 
     def __call__(self, key: int, arguments: tuple[Any, ...]) -> Pass:
         inputs = contents_of(arguments) if self._sampled or self.sampling else None

@@ -10,19 +10,41 @@ import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import (
+    CodeType,
+    EllipsisType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    NoneType,
+    NotImplementedType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
 
 from feedline._dtypes import DType
 from feedline._frames import _PACKAGE, _STANDARD_LIBRARY
+from feedline._functions.context import Wrapper
 from feedline._functions.draws import nested_code
 from feedline._lookup import StaticHashTable
 from feedline._spec import TensorShape, TensorSpec
 from feedline._tensor import Tensor
 
-_BY_REPR = (type(None), type(...), bool, int, float, complex, str, range, slice, np.dtype)
+_BY_REPR = (
+    NoneType,
+    EllipsisType,
+    NotImplementedType,
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    range,
+    slice,
+    np.dtype,
+)
 _CONTAINERS = (tuple, list, deque, set, frozenset, dict, OrderedDict, Counter, defaultdict)
 
 # The library functions and classes whose results depend on their arguments alone.
@@ -57,9 +79,8 @@ def _is_users(value: Any) -> bool:
     else:
         path = getattr(sys.modules.get(module), "__file__", None) or ""
     is_library = path.startswith((_PACKAGE, _STANDARD_LIBRARY, "<frozen "))
-    return (
-        not is_library and "-packages" + os.sep not in path and not path.endswith((".so", ".pyd"))
-    )
+    is_compiled = path.endswith((".so", ".pyd")) or module.startswith("_cython_")
+    return not (is_library or is_compiled or "-packages" + os.sep in path)
 
 
 def _name_of(value: Any) -> str:
@@ -130,6 +151,7 @@ class CodeHasher:
             self._hash.update(data)
 
     def add(self, value: Any) -> None:
+        value = value.wrapped() if isinstance(value, Wrapper) else value
         is_code = isinstance(value, (FunctionType, MethodType, functools.partial, type))
         if self._code_only and not is_code:
             if _is_users(type(value)):

@@ -111,7 +111,9 @@ def join(paths: _core.Paths, outcomes: Sequence[Outcome], rules: Rules) -> Any:
     return _join_nests(skeletons, run, rules)
 
 
-def _join_nests(nests: list[Any], run: Callable[[list[_Results]], list[_core.Value]], rules: Rules) -> Any:
+def _join_nests(
+    nests: list[Any], run: Callable[[list[_Results]], list[_core.Value]], rules: Rules
+) -> Any:
     for other in nests[1:]:
         rules.require_same(nests[0], other, check_types=False)
     results: list[_Results] = [[] for _ in nests]

@@ -10,6 +10,7 @@ import weakref
 from dataclasses import dataclass
 from types import TracebackType
 
+from feedline._detached import Detached
 from feedline._frames import is_ours
 from feedline._functions import context
 
@@ -19,9 +20,7 @@ INVALID_ARGUMENT = 1  # As in feedline/error.h.
 @dataclass
 class _Deferred:
     text: str
-    line: str
-    # With no traceback, which would keep the variables of every caller alive.
-    model: Exception
+    error: Detached
 
 
 _deferred: weakref.WeakValueDictionary[int, _Deferred] = weakref.WeakValueDictionary()
@@ -45,35 +44,24 @@ def is_deliberate(error: Exception) -> bool:
     return dis.opname[origin.tb_frame.f_code.co_code[origin.tb_lasti]] == "RAISE_VARARGS"
 
 
-def _copy_of(error: Exception) -> Exception:
-    """Its constructor is not called, since that may take other arguments than `args`."""
-    copy = type(error).__new__(type(error), *error.args)
-    copy.args = error.args
-    vars(copy).update(vars(error))
-    if "__notes__" in vars(copy):
-        vars(copy)["__notes__"] = list(vars(copy)["__notes__"])
-    return copy
-
-
 def defer(error: Exception) -> tuple[int, str]:
     """The code and the text for the graph. The text names no file, since a state hashes it."""
-    place, line = "", "?"
+    place = ""
     if origin := _origin(error):
         code = origin.tb_frame.f_code
         place = f" in {code.co_name}+{origin.tb_lineno - code.co_firstlineno}"
-        line = f"{code.co_filename}:{origin.tb_lineno}"
     text = f"Python code raised {type(error).__name__}{place}: {error}".removesuffix(": ")
     text = text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
-    deferred = _deferred[next(_numbers)] = _Deferred(text, line, _copy_of(error))
+    deferred = _deferred[next(_numbers)] = _Deferred(text, Detached(error))
     context.keep(deferred)
     return INVALID_ARGUMENT, text
 
 
-def recall(message: str) -> tuple[Exception, str] | None:
-    """The exception that an error of the engine stands for, if any, and a note for it."""
+def recall(message: str) -> BaseException | None:
+    """The exception that an error of the engine stands for, if any."""
     live = (each for reference in reversed(_deferred.valuerefs()) if (each := reference()))
     matches = [each for each in live if f": raise: {each.text}" in message]
     if not matches:
         return None
     deferred = max(matches, key=lambda each: len(each.text))
-    return _copy_of(deferred.model), f"{message}, from {deferred.line}"
+    return deferred.error.revive()

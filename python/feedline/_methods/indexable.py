@@ -11,6 +11,7 @@ import numpy as np
 from feedline import _convert, _core, _dataset, _dtypes, _elements, _spec
 from feedline._composite import Composite
 from feedline._functions import fallback, generators
+from feedline._functions.context import Wrapper
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._structure import ELEMENTS
 from feedline._tensor import Tensor
@@ -25,12 +26,15 @@ _NUMBER = (numbers.Number, np.bool_)
 _locks: "weakref.WeakValueDictionary[int, _core.CallLock]" = weakref.WeakValueDictionary()
 
 
-class _Fetch(ParallelDrawCheck):
+class _Fetch(ParallelDrawCheck, Wrapper):
     """What the engine calls for each element."""
 
     def __init__(self, source: Any) -> None:
         self._source = source
         self.lock = _locks.setdefault(id(source), _core.CallLock())
+
+    def wrapped(self) -> Any:
+        return self._source
 
     def __call__(self, index: Any) -> Any:
         return self.checking_draws(self._source.__getitem__, (int(index),))

@@ -45,7 +45,9 @@ def reduce(
     is_traced = _is_traced(self)
     initial = _tensors(initial_state)
     model, spec = _elements.model_of(initial_state), list(map(plain_spec_of, initial))
-    traced, last_model = carried.trace_step("reduce", self, reduce_func, (model, spec), _finish_state)
+    traced, last_model = carried.trace_step(
+        "reduce", self, reduce_func, (model, spec), _finish_state
+    )
     if traced.obstacle is None and traced.result is not None:
         step, values = traced.result[0], [each._value for each in initial]
         if is_traced:

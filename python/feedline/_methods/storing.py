@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline import _convert, _core, _dataset, _dtypes, _options, _saved_structure
 from feedline._file_systems import local_path
+from feedline._functions.context import Wrapper
 from feedline._missing import refuse_arguments
 from feedline._ops import array, create
 from feedline._structure import ELEMENTS, lists_to_tuples
@@ -50,14 +51,6 @@ def _compresses(caller: str, compression: Any) -> bool:
     return _COMPRESSES[name]
 
 
-def _users_part(kept: Any) -> Any:
-    """Of an object that the engine calls. The rest is Feedline's own record-keeping."""
-    for name in ("_function", "_start", "_source", "description"):
-        if name in vars(kept):
-            return vars(kept)[name]
-    return kept
-
-
 def _version(caller: str, dataset: "Dataset", version: Any) -> str | None:
     """What stands for the dataset's Python code in its key."""
     from feedline._functions.hashing import CodeHasher, UnhashableError
@@ -65,13 +58,13 @@ def _version(caller: str, dataset: "Dataset", version: Any) -> str | None:
     if not isinstance(version, str | int | None):
         raise WrongTypeError(f"{caller}: version must be a string or an integer, got {version!r}")
     keyed = {id(code) for each in dataset._kept if isinstance(each, _Keyed) for code in each.code}
-    python = [x for x in dataset._kept if id(x) not in keyed and not isinstance(x, _Keyed)]
+    python = [x for x in dataset._kept if isinstance(x, Wrapper) and id(x) not in keyed]
     if not python:
         return None if version is None else ascii(str(version))
     hasher = CodeHasher(code_only=version is not None)
     try:
         for kept in python:
-            hasher.add(_users_part(kept))
+            hasher.add(kept)
     except (UnhashableError, RecursionError) as error:
         reason = error if isinstance(error, UnhashableError) else "reaches objects nested too deep"
         raise InvalidArgumentError(

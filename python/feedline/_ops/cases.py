@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from feedline import _convert, _core, _dtypes
+from feedline._functions import context
 from feedline._functions.raised import INVALID_ARGUMENT
 from feedline._ops.control import cond
 from feedline._ops.create import cast
@@ -67,7 +68,9 @@ def case(
 
         return call
 
-    return _choose(passed, branches if strict else list(map(unpacking, branches)))
+    # As in TensorFlow, a traced result is never unpacked.
+    is_kept_whole = strict or context.local.attempts
+    return _choose(passed, branches if is_kept_whole else list(map(unpacking, branches)))
 
 
 def switch_case(

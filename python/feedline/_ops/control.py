@@ -50,11 +50,14 @@ def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
     return branches.record(_core.Trace.begin_branch, lambda _: function(), finish)
 
 
-class _PythonCall(ParallelDrawCheck):
+class _PythonCall(ParallelDrawCheck, context.Wrapper):
     """What the engine calls for a py_function: it gives a tuple of `num_outputs` results."""
 
     def __init__(self, function: Callable[..., Any], num_outputs: int) -> None:
         self._function, self._num_outputs = function, num_outputs
+
+    def wrapped(self) -> Any:
+        return self._function
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         result = self.checking_draws(self._function, arguments)

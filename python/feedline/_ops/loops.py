@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from feedline import _batching, _convert, _core, _dtypes, _elements, _spec
+from feedline._composite import CompositeSpec
 from feedline._functions import branches, carried, context
 from feedline._ops import array, create
 from feedline._ops.apply import ensure_shape
@@ -57,23 +58,38 @@ def _as_variables(given: Any, before: Any) -> Any:
         raise type(error)(f"while_loop: the body must give the next variables: {error}") from None
 
 
-def _invariant_spec(variables: Any, invariants: Any) -> list[PlainSpec]:
-    spec = []
+def _invariants(variables: Any, invariants: Any) -> list[TensorShape | None]:
+    """For each leaf. One that is not a plain tensor has none."""
     leaves = GENERAL.flatten(variables)
     shapes = [None] * len(leaves) if invariants is None else GENERAL.flatten(invariants)
     if len(shapes) != len(leaves):
         raise InvalidArgumentError("while_loop: shape_invariants must be nested like loop_vars")
-    for leaf, shape in zip(leaves, shapes, strict=True):
-        if shape is None or not isinstance(leaf, Tensor):
-            spec += carried.spec_of(_values_of(leaf))
-            continue
-        invariant = TensorShape(shape.shape if isinstance(shape, TensorSpec) else shape)
-        if not invariant.is_compatible_with(leaf.shape):
+    return [
+        TensorShape(shape.shape if isinstance(shape, TensorSpec) else shape)
+        if shape is not None and isinstance(leaf, Tensor)
+        else None
+        for leaf, shape in zip(leaves, shapes, strict=True)
+    ]
+
+
+def _keeping_to(invariants: list[TensorShape | None], variables: Any) -> Any:
+    def ensure(leaf: Any, shape: TensorShape | None) -> Any:
+        if shape is not None and not shape.is_compatible_with(leaf.shape):
             raise InvalidArgumentError(
-                f"while_loop: a variable of shape {leaf.shape} has the invariant {invariant}"
+                f"while_loop: a variable of shape {leaf.shape} has the invariant {shape}"
             )
-        declared = _spec.to_plain(TensorSpec(invariant, leaf.dtype))
-        spec += carried.covering([declared], carried.spec_of([leaf._value]))
+        return leaf if shape is None else Tensor(ensure_shape(leaf._value, shape))
+
+    return GENERAL.pack(variables, list(map(ensure, GENERAL.flatten(variables), invariants)))
+
+
+def _loop_spec(variables: Any, invariants: list[TensorShape | None]) -> list[PlainSpec]:
+    spec = []
+    for leaf, shape in zip(GENERAL.flatten(variables), invariants, strict=True):
+        if shape is None:
+            spec += carried.spec_of(_values_of(leaf))
+        else:
+            spec.append(_spec.to_plain(TensorSpec(shape, leaf.dtype)))
     return spec
 
 
@@ -107,7 +123,7 @@ def while_loop(
 ) -> Any:
     """Replaces `loop_vars` with `body(*loop_vars)` for as long as `cond(*loop_vars)` is true.
 
-    A variable may change its shape, with or without `shape_invariants`.
+    A variable may change its shape, within its entry of `shape_invariants` if it has one.
     """
     if not callable(cond) or not callable(body):
         raise WrongTypeError("while_loop: cond and body must be functions")
@@ -118,6 +134,8 @@ def while_loop(
         return not isinstance(leaf, TensorArray) and _elements.leaf_model(leaf) is ...
 
     variables = GENERAL.map(lambda x: Tensor(_convert.to_value(x)) if is_plain(x) else x, loop_vars)
+    invariants = _invariants(variables, shape_invariants)
+    variables = _keeping_to(invariants, variables)
     # The turns that are left come first in the state, if there is a limit.
     left = [] if maximum_iterations is None else [Tensor(_convert.to_value(maximum_iterations))]
     if left and left[0].shape.rank not in (0, None):
@@ -128,12 +146,13 @@ def while_loop(
         return verdict & (state[0][0] > 0) if left else verdict
 
     def step(state: Any) -> Any:
-        return [count - 1 for count in state[0]], _as_variables(body(*state[1]), state[1])
+        given = _as_variables(body(*state[1]), state[1])
+        return [count - 1 for count in state[0]], _keeping_to(invariants, given)
 
     state = left, variables
     has_arrays = any(isinstance(leaf, TensorArray) for leaf in GENERAL.flatten(variables))
     if context.local.attempts and not has_arrays:
-        spec = carried.spec_of(_values_of(left)) + _invariant_spec(variables, shape_invariants)
+        spec = carried.spec_of(_values_of(left)) + _loop_spec(variables, invariants)
         return _native_loop(test, step, state, spec)[1]
     while not (verdict := test(state))._value.is_symbolic:
         if not _core.cond_choice(verdict._value):
@@ -166,6 +185,12 @@ def _no_rows(wanted: Any) -> Tensor:
     )
 
 
+def _unboxed_row(whole: CompositeSpec, box: Tensor) -> Any:
+    """As users see it: a row of a ragged tensor is a plain one."""
+    spec = whole._with_shape(whole.shape[1:])
+    return spec._from_components(spec._unboxed(box)._components())
+
+
 def map_fn(
     fn: Callable[[Any], Any],
     elems: Any,
@@ -193,7 +218,7 @@ def map_fn(
 
     def call(rows: list[Tensor]) -> Any:
         leaves = [
-            row if whole is ... else whole._with_shape(whole.shape[1:])._unboxed(row)
+            row if whole is ... else _unboxed_row(whole, row)
             for row, whole in zip(rows, wholes, strict=True)
         ]
         result = fn(GENERAL.pack(elems, leaves))

@@ -21,10 +21,10 @@ from feedline._methods.running import keeping_unique as unique
 from feedline._methods.running import scanning as scan
 from feedline._methods.running import taking_while as take_while
 from feedline._methods.sequences import bucketing as bucket_by_sequence_length
-from feedline._methods.windows import grouping as group_by_window
 from feedline._methods.storing import load_now as load
 from feedline._methods.storing import save_dataset as save
 from feedline._methods.storing import snapshotting as snapshot
+from feedline._methods.windows import grouping as group_by_window
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
 from feedline._tensor import Tensor as _Tensor

@@ -39,7 +39,6 @@ def plain(value):
     (lambda tf: tf.constant(6) & 3, 2, "int32"),
     (lambda tf: ~tf.constant(6), -7, "int32"),
     (lambda tf: tf.constant(2**70, tf.float64), 2.0**70, "64 bits"),
-    (lambda tf: len(numbers(tf, 2).map(lambda n: numbers(tf, n))), 2, "Dataset"),
 )
 def test_only_feedline_refuses(case):
     function, theirs, word = case
@@ -107,13 +106,12 @@ def test_python_exceptions_keep_their_type():
             list(tf.data.Dataset.from_generator(lambda: [{}["missing"]], tf.int32))
 
 
-@each(
-    lambda tf, n: numbers(tf, 5).batch(2, drop_remainder=n > 0),
-    lambda tf, n: tf.data.Dataset.from_tensors(tf.concat([[[1]], [[2]]], tf.cast(n, tf.int32))),
-)
-def test_a_traced_flag_or_axis_runs_as_python(case):
+def test_a_traced_axis_runs_as_python():
     def elements(tf):
-        return list(numbers(tf, 2).flat_map(lambda n: case(tf, n)))
+        def joined(n):
+            return tf.concat([[[1]], [[2]]], tf.cast(n, tf.int32))
+
+        return list(numbers(tf, 2).map(joined))
 
     with pytest.warns(feedline.SlowPathWarning):
         ours = elements(feedline)

@@ -74,10 +74,9 @@ def assert_same_dataset(ours, theirs, *, native=True):
     lambda tf: numbers(tf).scan(np.zeros(0, int), lambda s, x: (tf.concat([s, [x]], 0), s)),
     lambda tf: numbers(tf, 3).scan(0, lambda s, _: (tf.stack([s, s + 1]), s)),
     lambda tf: numbers(tf).scan(0, lambda s, x: (1, [s, 2])),
-    lambda tf: numbers(tf).scan((), lambda s, x: (s, x)),
     lambda tf: slices(tf, list("abc")).scan("", lambda s, x: (tf.strings.join([s, x]), s)),
     lambda tf: rows(tf).scan(ZERO, lambda s, x: (s + tf.reduce_sum(x.values), x + s)),
-    lambda tf: rows(tf).scan(tf.ragged.constant([[9]], tf.int64), lambda s, x: (x, s)),
+    lambda tf: numbers(tf, 2).flat_map(lambda n: numbers(tf).batch(2, drop_remainder=n > 0)),
     lambda tf: numbers(tf, 3).flat_map(lambda n: numbers(tf, 2).scan(n, running_sum)),
     lambda tf: numbers(tf).window(3).flat_map(lambda w: w.scan(ZERO, running_sum)),
     lambda tf: numbers(tf).apply(tf.data.experimental.scan(ZERO, running_sum)),
@@ -106,7 +105,6 @@ def test_stages(case):
 @each(
     (lambda tf: numbers(tf).scan(ZERO, lambda s, x: s + x), "scan", "pair"),
     (lambda tf: numbers(tf).scan(0, lambda s, x: (x, x)), "scan", "int32 becomes int64"),
-    (lambda tf: numbers(tf).scan(ZERO, lambda s, x: ((s, s), x)), "scan", "structure"),
     (lambda tf: numbers(tf).scan(ZERO, 3), "scan", "function"),
     (lambda tf: numbers(tf).scan(object(), running_sum), "initial_state"),
     (lambda tf: numbers(tf).take_while(lambda x: x), "take_while", "bool"),
@@ -118,11 +116,24 @@ def test_refused_stages(case):
     check_refused(*case)
 
 
+def test_states_of_scan_where_tensorflow_is_no_guide():
+    def listed(dataset):
+        return [x.numpy().tolist() for x in dataset]
+
+    assert listed(numbers(feedline, 2).scan((), lambda s, x: (s, x))) == [0, 1]
+    delayed = rows(feedline).scan(feedline.ragged.constant([[9]], "int64"), lambda s, x: (x, s))
+    assert [x.to_list() for x in delayed] == [[[9]], [[], [0]], [[0, 1], []]]
+    with pytest.raises(TypeError, match=r"scan.*structure"):
+        numbers(feedline).scan(ZERO, lambda s, x: ((s, s), x))
+
+
 def clipped(x):
+    if x > 4 and x % 2 == 1:
+        return -x
     if x < 2:
         x = x * 0
-    elif x > 4 and x % 2 == 1:
-        return -x
+    elif x > 5:
+        x = x * 2
     return x + 10
 
 
@@ -162,12 +173,12 @@ def count_to(tf, n, **arguments):
 def grow(tf, x):
     invariants = [tf.TensorShape([None, 4])]
     body = lambda y: [tf.concat([y, x], 0)]  # noqa: E731
-    return tf.while_loop(lambda y: tf.reduce_sum(y) < 100, body, [x], invariants)
+    return tf.while_loop(lambda y: tf.reduce_sum(y) < 100, body, [x], invariants)[0]
 
 
 def triangle(tf, n):
     body = lambda i, s: [i + 1, s + count_to(tf, i)[1]]  # noqa: E731
-    return tf.while_loop(lambda i, _: i < n, body, [0, 0])
+    return tf.while_loop(lambda i, _: i < n, body, [0, 0])[1]
 
 
 @each(
@@ -177,22 +188,22 @@ def triangle(tf, n):
     lambda tf, x, n: count_to(tf, 99, maximum_iterations=n),
     lambda tf, x, n: triangle(tf, n),
     lambda tf, x, n: grow(tf, x),
-    lambda tf, x, n: tf.while_loop(lambda y: tf.reduce_max(y) > 1, lambda y: [y / 2], [x]),
+    lambda tf, x, n: tf.while_loop(lambda y: tf.reduce_max(y) > 1, lambda y: [y / 2], [x])[0],
     lambda tf, x, n: tf.while_loop(
         lambda i, d: i < n, lambda i, d: (i + 1, {"a": d["b"], "b": d["a"]}), (0, {"a": x, "b": -x})
     ),
     lambda tf, x, n: tf.map_fn(lambda row: row * x[0], x),
     lambda tf, x, n: tf.map_fn(lambda row: tf.map_fn(lambda y: y + row[0], row), x),
-    lambda tf, x, n: tf.map_fn(lambda row: row + 1, x[:0]),
+    lambda tf, x, n: tf.size(tf.map_fn(lambda row: row + 1, x[:0])),
     lambda tf, x, n: tf.map_fn(tf.argmax, x, fn_output_signature=tf.int64),
     lambda tf, x, n: tf.map_fn(lambda p: p[0] - p[1], (x, x[:, 0]), fn_output_signature=x.dtype),
     lambda tf, x, n: tf.map_fn(lambda i: (i, {"row": x[i]}), tf.range(3), (tf.int32, {"row": x.dtype})),
     lambda tf, x, n: tf.map_fn(lambda i: count_to(tf, i)[1], tf.range(n)),
     lambda tf, x, n: tf.case([(n < 3, lambda: x), (x[0, 0] > 2, lambda: -x)], lambda: x * 2),
-    lambda tf, x, n: tf.case([(n > 3, lambda: [x]), (n < 0, lambda: [-x])], exclusive=True),
+    lambda tf, x, n: tf.case([(n > 3, lambda: x), (n < 0, lambda: -x)], exclusive=True),
     lambda tf, x, n: tf.case([(n > 3, lambda: (x, n))], lambda: (-x, -n), strict=True),
-    lambda tf, x, n: [tf.switch_case(i - n, [lambda: x, lambda: -x, lambda: x * 2]) for i in range(4, 9)],
-    lambda tf, x, n: [tf.switch_case(i - n, {1: lambda: x, 0: lambda: -x}, lambda: x * 2) for i in range(4, 8)],
+    lambda tf, x, n: tuple(tf.switch_case(i - n, [lambda: x, lambda: -x, lambda: x * 2]) for i in range(4, 9)),
+    lambda tf, x, n: tuple(tf.switch_case(i - n, {1: lambda: x, 0: lambda: -x}, lambda: x * 2) for i in range(4, 8)),
 )  # fmt: skip
 def test_loops_and_cases(case):
     check_op(case, MATRIX, np.int32(5), blurs=(STATIC, UNKNOWN_DIMS))
@@ -240,7 +251,7 @@ def test_a_tensor_array_of_traced_length_runs_as_python():
 
 
 @each(
-    lambda tf: tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0]),
+    lambda tf: tf.while_loop(lambda i: i < 3, lambda i: [i + 1], [0]),
     lambda tf: tf.while_loop(lambda x, y: x < 3, lambda x, y: Pair(y, x + y), Pair(*tf.range(2))),
 )
 def test_what_a_loop_returns(case):

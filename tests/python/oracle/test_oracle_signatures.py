@@ -3,11 +3,11 @@
 import functools
 import inspect
 
-import list_names
 import pytest
 import tensorflow
 
 import feedline
+import list_names
 
 MODULES = [
     "",
