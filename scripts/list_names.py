@@ -11,8 +11,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "names.md"
 HEAD = """\
 # Supported names
 
-`scripts/list_names.py` generates this page from the package. With `import feedline as tf`, the first
-list of each row has TensorFlow's arguments and results, but for
+`scripts/list_names.py` generates this page from the package. With `import feedline as tf`, the
+mirrored names have TensorFlow's arguments and results, but for
 [these differences](from-tf-data.md#differences). `tf.datasets` mirrors `tensorflow_datasets`.
 
 | Where | Mirrored | Added by Feedline |

@@ -96,7 +96,7 @@ class DatasetSpec(CompositeSpec):
         return _elements.spec_of(self._model, self._plain)
 
     @property
-    def value_type(self) -> type:
+    def value_type(self) -> "type[Dataset]":
         from feedline._dataset import Dataset
 
         return Dataset
@@ -144,16 +144,15 @@ class DatasetSpec(CompositeSpec):
     def _components_of(self, value: Any) -> tuple[Tensor, ...] | str:
         if not isinstance(value, self.value_type) or not self.is_compatible_with(value):
             return f"expected a dataset of {self.element_spec}, got {value!r}"
-        dataset: Any = value
-        parts: Parts | None = dataset._parts
+        parts = value._parts
         is_alike = parts is not None and self._has_layout_of(parts.spec)
         if parts is not None and is_alike and self._common(parts.spec) is self:
             return parts.components
         if self._closure is not None:
             return "this DatasetSpec is of one pipeline's datasets; use DatasetSpec(element_spec)"
-        if dataset._plan.cardinality == -1:
+        if value._plan.cardinality == -1:
             return "Python code cannot give an endless dataset as an element"
-        return self._read_whole(dataset)
+        return self._read_whole(value)
 
     def _read_whole(self, dataset: "Dataset") -> tuple[Tensor, ...] | str:
         rows: list[list[Tensor]] = []

@@ -28,7 +28,7 @@ def coin(chance=0.5):
 def chain(x):
     if x < -2:
         return x * 10
-    elif x < 0:
+    if x < 0:
         x = -x
     elif x == 3:
         return x * 0
@@ -105,7 +105,7 @@ def in_cond(x):
         with_break,
         swaps,
         in_cond,
-        lambda x: (x > 0 and x < 3) or not x != -2,
+        lambda x: (x > 0 and x < 3) or not x > -2,
         lambda x: x or x + 7,
         lambda x: max(x, 1, -x),
         lambda x: x in (1, 4),
@@ -303,7 +303,7 @@ def test_results_that_cannot_be_joined_run_as_python():
 
 def test_in_other_stages():
     numbers = Dataset.range(8)
-    assert values(numbers.filter(lambda x: x > 1 and not x % 3 or x == 1)) == [1, 3, 6]
+    assert values(numbers.filter(lambda x: (x > 1 and not x % 3) or x == 1)) == [1, 3, 6]
     assert values(numbers.take_while(lambda x: x < 2 or x % 2 == 0)) == [0, 1, 2]
     resets = numbers.scan(np.int64(0), lambda sum, x: (0 if sum > 4 else sum + x, sum))
     assert values(resets) == [0, 0, 1, 3, 6, 0, 5, 0]

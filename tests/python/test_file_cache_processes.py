@@ -85,7 +85,7 @@ def test_a_writer_is_killed_at_any_moment(drive):
         finish(start(fill_in_steps))
         duration = time.monotonic() - began
         expected, partial = check_whole(width), 0
-        for trial in range(1000):
+        for _ in range(2000):
             # The seeds stay, so every trial must end with the same draws.
             for folder in ROOT.glob("c.feedline/*/"):
                 if folder.is_dir():
@@ -104,9 +104,9 @@ def test_a_writer_is_killed_at_any_moment(drive):
             assert stored_bytes() < LENGTH * width * 8 * 1.05, files()
             assert len(source(width).cache(ROOT / "c")) == LENGTH
             assert not files("*draft*") or not is_partial
-            if trial >= 59 and partial >= 20:
+            if partial == 100:
                 break
-        assert partial >= 20
+        assert partial == 100
     """)
 
 

@@ -83,6 +83,11 @@ def test_a_generator_in_another_module_is_found(scripts, tmp_path, body):
     assert scripts.quiet(code, PYTHONWARNINGS="ignore") == "9\n"
 
 
+def test_the_search_for_generators_does_not_enter_the_standard_library(tmp_path):
+    watch = tf._functions.draws.DrawWatch(lambda: tmp_path / "name")
+    assert len(watch._seen) < 100
+
+
 def test_the_draws_of_another_thread_do_not_count():
     def meanwhile(x):
         request.set()

@@ -150,7 +150,7 @@ def test_reader_func_gets_the_shards(tmp_path, store):
     assert read(lambda shards: shards.flat_map(lambda x: x)) == [0, 3, 6, 1, 4, 2, 5]
     assert read(lambda shards: shards.shard(2, 0).flat_map(lambda x: x.skip(1))) == [3, 6, 5]
     assert sorted(read(lambda shards: shards.shuffle(3).interleave(lambda x: x))) == list(range(7))
-    with pytest.raises(tf.errors.UnimplementedError, match="reader_func: .* batch"):
+    with pytest.raises(tf.errors.UnimplementedError, match=r"reader_func: .* batch"):
         read(lambda shards: shards.batch(2))
 
 

@@ -63,11 +63,18 @@ def _closure_of(function: FunctionType) -> Iterator[Any]:
             continue
 
 
+def _is_standard(module: Any) -> bool:
+    """The standard library's code reaches everything, and its own draws are seen as they happen."""
+    return str(module).partition(".")[0] in sys.stdlib_module_names
+
+
 def _referents(value: Any) -> Iterable[Any]:
     if isinstance(value, FunctionType):
         if (value.__module__ or "").partition(".")[0] == "feedline":
             return ()
         bound = [*_closure_of(value), value.__defaults__, value.__kwdefaults__]
+        if _is_standard(value.__globals__.get("__name__")):
+            return bound
         return _named_by(value.__code__, value.__globals__, bound)
     if isinstance(value, MethodType):
         return value.__self__, value.__func__
@@ -78,7 +85,7 @@ def _referents(value: Any) -> Iterable[Any]:
     if isinstance(value, (ModuleType, threading.Thread)):
         return ()
     if isinstance(value, type):
-        return [*vars(value).values(), *value.__bases__] if value.__module__ != "builtins" else ()
+        return () if _is_standard(value.__module__) else [*vars(value).values(), *value.__bases__]
     if type(value).__name__ in ("builtin_function_or_method", "cython_function_or_method"):
         return [getattr(value, "__self__", None)]
     # Reading attributes by name could run the user's properties.
@@ -153,9 +160,8 @@ class DrawWatch:
             self.drew = self.drew or draws or called is os.urandom
         elif event == "call" and id(frame.f_code) not in self._seen and not is_ours(frame):
             self._seen[id(frame.f_code)] = frame.f_code
-            # Imports reach everything, and so do the constructors that namedtuple generates.
-            generated = str(frame.f_globals.get("__name__")).startswith("namedtuple_")
-            if not generated and not frame.f_code.co_filename.startswith("<frozen "):
+            module = str(frame.f_globals.get("__name__"))
+            if not _is_standard(module) and not module.startswith("namedtuple_"):
                 self._watch(_named_by(frame.f_code, frame.f_globals, frame.f_locals.values()))
 
 

@@ -122,7 +122,7 @@ def _join_nests(
         for row, result in zip(results, _alike(leaves), strict=True):
             row.append(result)
 
-    models = []
+    models: list[Any] = []
     for leaves in zip(*map(rules.flatten, nests), strict=True):
         if all(leaf is None for leaf in leaves):
             models.append(None)

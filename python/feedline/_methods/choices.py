@@ -63,8 +63,8 @@ def concatenate(first: "Dataset", second: "Dataset") -> "Dataset":
     pairs = list(zip(ELEMENTS.flatten(first._model), ELEMENTS.flatten(second._model), strict=True))
 
     def placeholders(spec: DatasetSpec) -> tuple[Tensor, ...]:
-        shapes = [(each.shape or [], each.dtype) for each in spec._component_specs()]
-        return tuple(zeros([dim or 0 for dim in shape], dtype) for shape, dtype in shapes)
+        parts = spec._component_specs()
+        return tuple(zeros([dim or 0 for dim in each.shape or ()], each.dtype) for each in parts)
 
     def widened(side: int, dataset: "Dataset") -> "Dataset":
         def widen(*leaves: Any) -> Any:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 from feedline import _convert, _core, _dataset, _elements, _options
 from feedline._functions import carried, context, fallback
 from feedline._nested import plain_spec_of
-from feedline._spec import PlainSpec
 from feedline._tensor import Tensor
-from feedline.errors import FailedPreconditionError, InvalidArgumentError, OpError, WrongTypeError
+from feedline.errors import FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset

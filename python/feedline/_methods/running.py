@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from feedline import _convert, _core, _elements
-from feedline._functions import carried, context, fallback, stages, tracing
+from feedline._functions import carried, context, fallback, stages
 from feedline._spec import PlainSpec
 from feedline._tensor import Tensor
 from feedline.errors import OpError, WrongTypeError
@@ -89,7 +89,7 @@ def scan(
 def take_while(
     self: "Dataset", predicate: Callable[..., Any], name: str | None = None
 ) -> "Dataset":
-    """The elements before the first for which `predicate` gives false. It is traced as for `map`."""
+    """The elements before the first that fails `predicate`, which is traced as for `map`."""
     prepared = stages.for_tensors("take_while", self, predicate)
     return self._then(_core.take_while(self._plan, prepared.function), kept=prepared.kept)
 

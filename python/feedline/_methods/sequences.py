@@ -127,7 +127,7 @@ def rebatch(
     self: "Dataset", batch_size: Any, drop_remainder: Any = False, name: str | None = None
 ) -> "Dataset":
     """The same rows in batches of another size, or of a list of sizes that are used in turn."""
-    is_list = isinstance(batch_size, (list, tuple, range)) or getattr(batch_size, "ndim", 0)
+    is_list = isinstance(batch_size, (list, tuple, range)) or getattr(batch_size, "ndim", 0) > 0
     sizes = [
         _dataset._count(size, "rebatch: a batch size")
         for size in (batch_size if is_list else [batch_size])
@@ -147,7 +147,7 @@ def _packed_layout(nest: Any) -> Any:
     if not isinstance(nest, Mapping):
         children = [_packed_layout(child) for child in nest]
         return type(nest)(*children) if hasattr(nest, "_fields") else tuple(children)
-    layout = {}
+    layout: dict[Any, Any] = {}
     for key, child in nest.items():
         entries = {key: _packed_layout(child)}
         if isinstance(key, str) and not ELEMENTS.is_nested(child):

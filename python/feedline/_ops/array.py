@@ -35,7 +35,7 @@ def identity(input: Any, name: str | None = None) -> Any:
     return map_values(lambda dense: Tensor(convert_to_tensor(dense)._value), input)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: Any, name: str | None = None) -> Any:
     """As `identity`: a pipeline has no gradients."""
     return identity(input)
 
@@ -149,14 +149,15 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return apply.op("tile", input, apply.per_axis("tile", multiples))
 
 
+def select(condition: Any, x: Any, y: Any) -> Tensor:
+    """`where`, of dense tensors."""
+    return apply.op("where", condition, *apply.alike("where", [x, y]))
+
+
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
     """Values of `x` or `y`; with neither, the coordinates at which `condition` holds."""
     if x is None and y is None:
         return apply.op("argwhere", condition)
     if x is None or y is None:
         raise InvalidArgumentError("where: give both x and y, or neither")
-
-    def on_dense(mask: Any, *choices: Any) -> Tensor:
-        return apply.op("where", mask, *apply.alike("where", choices))
-
-    return broadcast_values(on_dense, [condition, x, y])
+    return broadcast_values(select, [condition, x, y])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from feedline import _convert, _dtypes
-from feedline._ops import apply, array, math
+from feedline._ops import apply, math
 from feedline._ops.create import convert_to_tensor, zeros
 from feedline._ops.formulas import is_finite, require_floats
 from feedline._tensor import Tensor
@@ -115,7 +115,7 @@ def check_numerics(tensor: Any, message: Any, name: str | None = None) -> Tensor
     """Gives `tensor` back, and fails if it holds a NaN or an infinity."""
     floats = require_floats("check_numerics", tensor)
     require(is_finite(floats), "no NaN or Inf", floats, message=message, summarize=None)
-    return array.identity(floats)
+    return Tensor(floats._value)
 
 
 def assert_all_finite(x: Any, message: Any, name: str | None = None) -> Tensor:

@@ -77,7 +77,7 @@ def switch_case(
     branch_index: Any, branch_fns: Any, default: _Branch | None = None, name: str = "switch_case"
 ) -> Any:
     """The result of the function with that index, or else of `default` or the last one."""
-    listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    listed: list[Any] = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
     by_index = dict(enumerate(listed) if all(map(callable, listed)) else listed)
     if sorted(by_index) != list(range(len(listed))):
         raise InvalidArgumentError(f"switch_case: the indices must be 0 to {len(listed) - 1}")

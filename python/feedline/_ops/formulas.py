@@ -9,7 +9,7 @@ from typing import Any
 
 from feedline import _dtypes
 from feedline._ops import apply, math
-from feedline._ops.array import stack, where
+from feedline._ops.array import select, stack
 from feedline._ops.create import cast, convert_to_tensor, zeros
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
@@ -62,7 +62,7 @@ def log1p(x: Any, name: str | None = None) -> Tensor:
     def formula(x: Tensor) -> Tensor:
         # The quotient undoes the rounding of the sum.
         total = 1 + x
-        return where((total == 1) | (x == inf), x, math.log(total) * (x / (total - 1)))
+        return select((total == 1) | (x == inf), x, math.log(total) * (x / (total - 1)))
 
     return _on_floats("log1p", x, formula)
 
@@ -73,8 +73,8 @@ def expm1(x: Any, name: str | None = None) -> Tensor:
     def formula(x: Tensor) -> Tensor:
         # The quotient undoes the rounding of the power.
         power = math.exp(x)
-        small = where(power == 1, x, (power - 1) * (x / math.log(power)))
-        return where(abs(x) < 1, small, power - 1)
+        small = select(power == 1, x, (power - 1) * (x / math.log(power)))
+        return select(abs(x) < 1, small, power - 1)
 
     return _on_floats("expm1", x, formula)
 
@@ -98,7 +98,7 @@ def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
 def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x / y, but 0 where y is 0."""
     dividend, divisor = map(Tensor, apply.alike("divide_no_nan", [x, y]))
-    return where(divisor == 0, 0, dividend / divisor)
+    return select(divisor == 0, 0, dividend / divisor)
 
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:

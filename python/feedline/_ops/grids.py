@@ -44,12 +44,12 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any
     shape = array.shape(last - first)
     first, last = (array.expand_dims(broadcast_to(end, shape), number) for end in (first, last))
     rank = array.rank(first)
-    along_axis = array.where(create.range(rank) == number % rank, -1, 1)
+    along_axis = array.select(create.range(rank) == number % rank, -1, 1)
     places = array.reshape(create.range(count), array.ensure_shape(along_axis, [first.ndim]))
     steps = math.maximum(count - 1, 1)
     step = (last - first) / create.cast(steps, first.dtype)
-    inner = array.where(places == 0, first, first + step * create.cast(places, first.dtype))
-    return array.where(places == steps, last, inner)
+    inner = array.select(places == 0, first, first + step * create.cast(places, first.dtype))
+    return array.select(places == steps, last, inner)
 
 
 def eye(

@@ -91,7 +91,7 @@ class TensorArray:
             )
         return self._with(positions, rows)
 
-    def concat(self, name: str | None = None) -> Tensor:
+    def concat(self, name: str | None = None) -> Any:
         if self._size == 0:
             return array.reshape(empty := self.stack(), [0, *empty.shape[2:]])
         return array.concat([self.read(index) for index in range(self._size)], 0)

@@ -79,7 +79,8 @@ class RaggedTensorSpec(CompositeSpec):
             return self.ragged_rank == 0 and self._component_specs()[0].is_compatible_with(
                 spec_or_value
             )
-        other = spec_or_value._spec() if isinstance(spec_or_value, Composite) else spec_or_value
+        is_value = isinstance(spec_or_value, Composite)
+        other: Any = spec_or_value._spec() if is_value else spec_or_value
         return super().is_compatible_with(other) and self._rows() == other._rows()
 
     def __eq__(self, other: Any) -> bool:

@@ -104,7 +104,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Episode:
-    """A Dataset feature. Its steps are stored as a sequence, and each is decoded when it is read."""
+    """A Dataset feature. Its steps are stored as a sequence, and decoded as they are read."""
 
     steps: Any  # Columns.
 

@@ -270,7 +270,7 @@ def traced(tf, function):
     (lambda tf: traced(tf, lambda n: tf.while_loop(lambda i: i < n, lambda i: [i / 2], [0])), "int32", "float64"),
     (lambda tf: traced(tf, lambda n: tf.while_loop(lambda i: i < [n, n], lambda i: [i], [0])), "one bool"),
     (lambda tf: traced(tf, lambda n: count_to(tf, n, maximum_iterations=[1])), "scalar"),
-    (lambda tf: tf.while_loop(lambda: True, lambda: [], []), "loop_vars"),
+    (lambda tf: tf.while_loop(lambda: True, list, []), "loop_vars"),
     (lambda tf: tf.while_loop(True, lambda i: i, [0]), "functions"),
     (lambda tf: traced(tf, lambda n: tf.map_fn(abs, n)), "rows"),
     (lambda tf: traced(tf, lambda n: tf.map_fn(tf.range, tf.range(n))), "row 1", "shape"),
