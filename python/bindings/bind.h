@@ -43,7 +43,7 @@ std::vector<StagePtr> stages_of(const std::vector<Plan>& plans);
 template <class Input, class... Arguments>
 auto method(StagePtr (*factory)(Input, Arguments...)) {
   return [factory](const Plan& plan, Arguments... arguments) {
-    return Plan{factory(plan.stage, arguments...)};
+    return Plan{factory(plan.stage, std::forward<Arguments>(arguments)...)};
   };
 }
 

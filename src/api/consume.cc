@@ -93,7 +93,7 @@ std::vector<Value> apply_single_element(const StagePtr& dataset) {
 }
 
 Value apply_cardinality(const StagePtr& dataset) {
-  const Value known(Tensor::scalar(dataset->cardinality()));
+  Value known(Tensor::scalar(dataset->cardinality()));
   if (dataset->cardinality() != kUnknownCardinality) return known;
   StagePtr counted = dataset;
   while (is_kind_among(*counted, {"map", "shuffle", "cache", "prefetch"})) {

@@ -33,7 +33,8 @@ class NestedReader {
 
   // Gives `visit` the recipes of each pull, for as long as it returns true.
   void read(const Call& call, size_t limit, const std::function<bool(const Recipes&)>& visit) {
-    if (!run_) run_.emplace(closure_, call.keys() ? *call.keys() : DrawKeys());
+    if (!run_)
+      run_ = std::make_unique<InlineRun>(closure_, call.keys() ? *call.keys() : DrawKeys());
     Element components;
     components.reserve(components_);
     for (size_t i = 0; i < components_; ++i) components.push_back(call.input(i));
@@ -55,7 +56,7 @@ class NestedReader {
   StagePtr closure_;
   size_t components_;
   int64_t ordinal_;
-  std::optional<InlineRun> run_;
+  std::unique_ptr<InlineRun> run_;
   Recipes pulled_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/shapes.h"
@@ -40,10 +41,9 @@ bool may_read_either(const Step* reader, const Name& a, const Name& b) {
 // same result of an earlier such step, or is there before them all.
 size_t common_tail_length(Block& a, const Block& b) {
   const auto same_form = [](const Step& x, const Step& y) { return have_same_form(x, y); };
-  size_t length =
-      std::mismatch(a.steps.rbegin(), a.steps.rend(), b.steps.rbegin(), b.steps.rend(), same_form)
-          .first -
-      a.steps.rbegin();
+  const auto ours = std::views::reverse(a.steps);
+  const auto theirs = std::views::reverse(b.steps);
+  size_t length = std::ranges::mismatch(ours, theirs, same_form).in1 - ours.begin();
 
   struct Definition {
     size_t steps_after;

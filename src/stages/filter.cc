@@ -52,10 +52,7 @@ class FilterStage final : public Stage {
   FilterStage(StagePtr source, GraphPtr predicate, bool ordered)
       : Stage("filter", Role::kBarrier, {std::move(source)}),
         probe_(std::move(predicate), input(), ordered) {
-    const ElementSpec verdict = probe_.function().spec_of(probe_.function().outputs);
-    if (verdict.size() != 1 || verdict[0].dtype != DType::kBool || verdict[0].shape.rank() > 0) {
-      fail(Code::kWrongType, "the predicate must give one bool scalar, got {}", describe(verdict));
-    }
+    probe_.require_predicate();
     if (cardinality_ != 0) cardinality_ = kUnknownCardinality;
     if (probe_.mapping().draws()) make_random();
     probe_.settle(traits_);

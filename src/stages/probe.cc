@@ -18,6 +18,13 @@ Probe::Probe(GraphPtr function, const Stage& input, bool ordered)
   require_takes(*function_, input.spec());
 }
 
+void Probe::require_predicate() const {
+  const ElementSpec verdict = function_->spec_of(function_->outputs);
+  if (verdict.size() != 1 || verdict[0].dtype != DType::kBool || verdict[0].shape.rank() > 0) {
+    fail(Code::kWrongType, "the predicate must give one bool scalar, got {}", describe(verdict));
+  }
+}
+
 void Probe::settle(Traits& traits) const {
   traits.settle();
   traits.has_user_code = traits.has_user_code || mapping_.calls_user_code();

@@ -19,6 +19,8 @@ class Probe {
   // For the node's Mapper.
   const Mapping& mapping() const { return mapping_; }
 
+  // Throws unless the verdict is a bool.
+  void require_predicate() const;
   // Turns the traits of the input into those of a stage that passes on what it has probed.
   void settle(Traits& traits) const;
   // As Stage::notes().

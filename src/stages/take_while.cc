@@ -55,10 +55,7 @@ class TakeWhileStage final : public Stage {
   TakeWhileStage(StagePtr source, GraphPtr predicate)
       : Stage("take_while", Role::kBarrier, {std::move(source)}),
         probe_(std::move(predicate), input(), /*ordered=*/true) {
-    const ElementSpec verdict = probe_.function().spec_of(probe_.function().outputs);
-    if (verdict.size() != 1 || verdict[0].dtype != DType::kBool || verdict[0].shape.rank() > 0) {
-      fail(Code::kWrongType, "the predicate must give one bool scalar, got {}", describe(verdict));
-    }
+    probe_.require_predicate();
     cardinality_ = kUnknownCardinality;
     if (probe_.mapping().draws()) make_random();
     probe_.settle(traits_);

@@ -33,7 +33,9 @@ class GroupEncoding {
     std::vector<Member> members;
     for (size_t i = 0; i < parts.size(); ++i) {
       try {
-        members.push_back({i, &checked(Held::of(parts[i]).values(workspace_, width))});
+        const Element& element = Held::of(parts[i]).values(workspace_, width);
+        require_scalar_texts(element);
+        members.push_back({i, &element});
       } catch (const Error& error) {
         faults_[i] = Bytes(error.what());
       }
@@ -48,12 +50,11 @@ class GroupEncoding {
     const Element* values;
   };
 
-  const Element& checked(const Element& element) const {
+  void require_scalar_texts(const Element& element) const {
     for (const int64_t component : tokenizing_.texts) {
       const Shape& shape = element[component].shape();
       if (shape.rank() != 0) invalid("a text must be a scalar, got shape {}", shape);
     }
-    return element;
   }
 
   // A call that fails is halved until the texts at fault stand alone.

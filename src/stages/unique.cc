@@ -117,7 +117,7 @@ class UniqueCursor final : public Cursor {
 class UniqueStage final : public Stage {
  public:
   explicit UniqueStage(StagePtr source) : Stage("unique", Role::kBarrier, {std::move(source)}) {
-    if (spec_.size() != 1 || !(is_integer(spec_[0].dtype) || spec_[0].dtype == DType::kString)) {
+    if (spec_.size() != 1 || (!is_integer(spec_[0].dtype) && spec_[0].dtype != DType::kString)) {
       fail(Code::kWrongType, "an element must be one tensor of integers or strings, got {}",
            describe(spec_));
     }

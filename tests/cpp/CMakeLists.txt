@@ -16,8 +16,10 @@ target_link_libraries(feedline_tests PRIVATE feedline_engine GTest::gtest)
 # The time goes to the engine, so optimising the tests would only slow the build.
 target_compile_options(feedline_tests PRIVATE -O0)
 target_compile_definitions(feedline_tests PRIVATE
-  FEEDLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
-  $<$<BOOL:${FEEDLINE_SANITIZE}>:FEEDLINE_SANITIZED>)
+  FEEDLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+if(FEEDLINE_SANITIZE)
+  target_compile_definitions(feedline_tests PRIVATE FEEDLINE_SANITIZED)
+endif()
 
 # Shards keep every core busy to the end.
 foreach(shard RANGE 5)

@@ -26,7 +26,8 @@ Results draws_of_each_sampler(int64_t count) {
       {"gamma", seeded_draw("gamma", {shape, 0.2, 1}, as_double)},
       {"gamma above 1", seeded_draw("gamma", {shape, 3, 2}, as_double)},
       {"shuffle", seeded_draw("shuffle", call_op("range", {0, count * 3, 1}))},
-      {"truncated_normal", seeded_draw("truncated_normal", {ints({count * 8}), one - one, one})},
+      {"truncated_normal",
+       seeded_draw("truncated_normal", {ints({count * 8}), Tensor::scalar(0.0), one})},
   };
 }
 

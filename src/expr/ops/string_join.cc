@@ -24,7 +24,7 @@ void add_joined(int64_t count, std::string_view separator, StringWriter& writer,
 // `write(call, writer)` adds the strings, and returns their shape.
 template <class Write>
 Kernel string_writing_kernel(Write write) {
-  return [write, writer = StringWriter()](const Call& call) mutable {
+  return [write = std::move(write), writer = StringWriter()](const Call& call) mutable {
     writer.clear();
     const Shape shape = write(call, writer);
     writer.write(shape, call.output());

@@ -80,9 +80,11 @@ class Block final : public RefCounted {
 
   // Copies a row, counted from the block's first.
   void read(int64_t row, const ElementSpec& spec, std::span<Slot> out) const;
-  size_t memory_size() const { return content_->size + (rows_.size() * sizeof(rows_[0])); }
+  size_t memory_size() const { return content_->size + (rows_.size() * kRowBytes); }
 
  private:
+  static constexpr size_t kRowBytes = sizeof(const char*) + sizeof(size_t);
+
   Ref<Buffer> content_;
   std::vector<std::string_view> rows_;
 };

@@ -31,7 +31,7 @@ int32_t take_character(std::string_view& text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   size_t taken = 0;
   UChar32 code = 0;
-  U8_NEXT(bytes, taken, text.size(), code);
+  U8_NEXT(bytes, taken, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
   text.remove_prefix(taken);
   return code < 0 ? kMalformed : code;
 }
