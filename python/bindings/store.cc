@@ -1,10 +1,12 @@
 // File caches, snapshots and saved datasets.
 
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/tuple.h>
 
 #include "api/save.h"
 #include "bindings/bind.h"
 #include "bindings/errors.h"
+#include "io/source_log.h"
 #include "plan/store_key.h"
 #include "stages/store/stored.h"
 
@@ -19,6 +21,16 @@ const bool kStoreBound = register_bindings([](nb::module_& module) {
   using Version = std::optional<std::string>;
   const nb::arg required;
   const auto optional = nb::arg().none();
+  nb::class_<SourceLog>(module, "SourceLog")
+      .def_static("current", SourceLog::current)
+      .def_static("during",
+                  [](nb::handle function) {
+                    const auto log = std::make_shared<SourceLog>();
+                    log->pass_on();
+                    const SourceLog::Scope logged(log.get());
+                    return call_python(function);
+                  })
+      .def("pass_on", &SourceLog::pass_on);
   module.def(
       "store_key",
       [](const Plan& plan, const Version& version) {

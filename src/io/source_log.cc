@@ -70,8 +70,24 @@ void SourceLog::note_opened(const std::string& path, int descriptor) {
 
 void SourceLog::add(const SourceStamp& stamp) {
   const uint64_t hash = stamp.hash();
-  const std::lock_guard lock(mutex_);
-  if (hashes_.insert(hash).second) stamps_.push_back(stamp);
+  std::unique_lock lock(mutex_);
+  if (!hashes_.insert(hash).second) return;
+  stamps_.push_back(stamp);
+  const std::vector<std::weak_ptr<SourceLog>> heirs = heirs_;
+  lock.unlock();
+  for (const std::weak_ptr<SourceLog>& each : heirs) {
+    if (const std::shared_ptr<SourceLog> heir = each.lock()) heir->add(stamp);
+  }
+}
+
+void SourceLog::pass_on() {
+  const std::shared_ptr<SourceLog> heir = current();
+  if (!heir) return;
+  std::unique_lock lock(mutex_);
+  heirs_.push_back(heir);
+  const std::vector<SourceStamp> stamps = stamps_;
+  lock.unlock();
+  for (const SourceStamp& stamp : stamps) heir->add(stamp);
 }
 
 bool SourceLog::read(size_t& next, std::vector<SourceStamp>& out) const {

@@ -49,6 +49,8 @@ class SourceLog : public std::enable_shared_from_this<SourceLog> {
 
   // Does nothing if it has the stamp.
   void add(const SourceStamp& stamp);
+  // Gives current() its stamps, and those that it gets later: for work that is taken over.
+  void pass_on();
   // Appends some stamps from number `next` on, and moves that. Returns false if there are none.
   bool read(size_t& next, std::vector<SourceStamp>& out) const;
 
@@ -56,6 +58,7 @@ class SourceLog : public std::enable_shared_from_this<SourceLog> {
   mutable ForkSafeMutex mutex_;
   std::vector<SourceStamp> stamps_;
   std::unordered_set<uint64_t> hashes_;
+  std::vector<std::weak_ptr<SourceLog>> heirs_;
 };
 
 // A mix-in for a stage that keeps values between runs, and so may give them without opening a file.

@@ -49,6 +49,23 @@ StagePtr read_stage(PlanReader& in, const std::vector<StagePtr>& earlier) {
   return stage;
 }
 
+// Tells which enclosing function each argument comes from. `open` lists the scopes that earlier
+// stages have used and none has closed. Where there is only one, the result is 0.
+uint64_t hash_scopes(const Stage& stage, std::vector<const Scope*>& open) {
+  uint64_t hash = 0;
+  const auto add = [&](const Scope* scope, size_t place) {
+    const size_t number = std::ranges::find(open, scope) - open.begin();
+    if (number == open.size()) open.push_back(scope);
+    if (number > 0) hash = mix(mix(hash, place), number);
+  };
+  if (const Scope* closed = stage.closed_scope()) {
+    add(closed, 0);
+    std::erase(open, closed);
+  }
+  for (size_t place = 0; const Scope* scope : stage.used_scopes()) add(scope, ++place);
+  return hash;
+}
+
 }  // namespace
 
 void PlanWriter::scope(const ScopePtr& scope) {
@@ -119,10 +136,15 @@ StagePtr with_inputs(const Stage& stage, std::vector<StagePtr> inputs) {
 
 std::vector<StageSignature> signature_of(const Stage& root) {
   std::vector<StageSignature> signature;
+  std::vector<const Scope*> open;
   for_each_stage(root, [&](const Stage& stage) {
-    if (stage.role() == Stage::Role::kHint) return;
+    const uint64_t scopes = hash_scopes(stage, open);
+    if (stage.role() == Stage::Role::kHint) {
+      signature.back().content += scopes;
+      return;
+    }
     signature.push_back({text("{}({})", stage.kind(), stage.arguments()), describe(stage.spec()),
-                         mix(stage.content_hash(), stage.inputs().size())});
+                         mix(stage.content_hash(), stage.inputs().size()) + scopes});
   });
   return signature;
 }

@@ -69,7 +69,7 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
     traits_.prefetch = std::max(traits_.prefetch, theirs.prefetch);
     traits_.parallel_calls = std::max(traits_.parallel_calls, theirs.parallel_calls);
     traits_.repeatable = traits_.repeatable && theirs.repeatable;
-    for (const Scope* scope : each->free_scopes_) use_scope(scope);
+    for (const Scope* scope : each->free_scopes_) add_free_scope(scope);
     random_depth_ = std::max(random_depth_, each->random_depth_);
     depth_ = std::max(depth_, each->depth_ + 1);
     size_ += each->size_;
@@ -86,7 +86,17 @@ void Stage::make_random() {
 }
 
 void Stage::use_scope(const Scope* scope) {
-  if (scope && std::ranges::count(free_scopes_, scope) == 0) free_scopes_.push_back(scope);
+  if (!scope) return;
+  used_scopes_.push_back(scope);
+  add_free_scope(scope);
+}
+
+void Stage::add_free_scope(const Scope* scope) {
+  if (std::ranges::count(free_scopes_, scope) == 0) free_scopes_.push_back(scope);
+}
+
+void Stage::close_scope(const Scope* scope) {
+  if (std::erase(free_scopes_, scope) > 0) closed_scope_ = scope;
 }
 
 CursorPtr Stage::open(Node& node, const Context& context) const {

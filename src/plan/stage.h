@@ -99,6 +99,10 @@ class Stage {
   // Whether it reads values of a function that encloses it, and so cannot run alone.
   bool is_inner() const { return !free_scopes_.empty(); }
 
+  // The scope of each of its own arguments that has one, and the one that it provides, if any.
+  const std::vector<const Scope*>& used_scopes() const { return used_scopes_; }
+  const Scope* closed_scope() const { return closed_scope_; }
+
   // Every argument that affects the elements, as text. With content_hash(), this tells pipelines
   // apart in a state, so it is part of the state format.
   virtual std::string arguments() const { return ""; }
@@ -137,18 +141,22 @@ class Stage {
   // For constructors.
   void make_random();
   void use_scope(const Scope* scope);  // It may be null.
-  void close_scope(const Scope* scope) { std::erase(free_scopes_, scope); }
+  void close_scope(const Scope* scope);
 
   ElementSpec spec_;
   int64_t cardinality_ = kUnknownCardinality;
   Traits traits_;
 
  private:
+  void add_free_scope(const Scope* scope);
+
   std::string_view kind_;
   Role role_;
   std::vector<StagePtr> inputs_;
   std::unique_ptr<Randomness> randomness_;
   std::vector<const Scope*> free_scopes_;
+  std::vector<const Scope*> used_scopes_;
+  const Scope* closed_scope_ = nullptr;
   int random_depth_ = 0;
   int depth_ = 1;
   int64_t size_ = 1;

@@ -1,5 +1,7 @@
 #include "plan/store_key.h"
 
+#include <map>
+
 #include "base/fail.h"
 #include "base/wire.h"
 #include "plan/plan_wire.h"
@@ -21,9 +23,13 @@ class StoreKeyHasher {
       return;
     }
     for (const StagePtr& input : stage.inputs()) visit(*input);
-    if (const std::vector<UserCodePtr> code = stage.user_code(); !code.empty() && !version_) {
-      invalid("{} cannot be hashed, so a change to it would go unnoticed; give a version",
-              code[0]->describe());
+    for (const UserCodePtr& code : stage.user_code()) {
+      if (!version_) {
+        invalid("{} cannot be hashed, so a change to it would go unnoticed; give a version",
+                code->describe());
+      }
+      // The version covers each piece of code once, and not where it is used.
+      hash = mix(hash, code_numbers_.try_emplace(code.get(), code_numbers_.size()).first->second);
     }
     if (const Randomness* randomness = stage.randomness()) {
       const DrawKeys seeds = has_user_seed(*randomness) ? randomness->seeds() : DrawKeys();
@@ -49,6 +55,7 @@ class StoreKeyHasher {
 
   const std::optional<std::string>& version_;
   const std::function<void()>& poll_;
+  std::map<const void*, size_t> code_numbers_;
 };
 
 uint64_t add_node_seeds(uint64_t hash, const Node& node) {

@@ -2,6 +2,7 @@
 
 #include "base/shapes.h"
 #include "plan/recipe_wire.h"
+#include "plan/store_key.h"
 #include "stages/count.h"
 #include "stages/lengths.h"
 #include "stages/node_form.h"
@@ -22,7 +23,7 @@ class ListedForm final : public NodeForm {
   const std::vector<Element>& elements_;
 };
 
-class ListedStage final : public Stage {
+class ListedStage final : public Stage, public HoldsArrays {
  public:
   explicit ListedStage(std::vector<Element> elements)
       : Stage("from_list", Role::kSource, {}), elements_(std::move(elements)) {
@@ -53,6 +54,12 @@ class ListedStage final : public Stage {
       hash_ = hash;
     }
     return hash_;
+  }
+
+  Element arrays() const override {
+    Element all;
+    for (const Element& element : elements_) all.insert(all.end(), element.begin(), element.end());
+    return all;
   }
 
   void gather(Node& node, const Context& /*context*/, std::span<const int64_t> positions,

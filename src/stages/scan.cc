@@ -2,6 +2,7 @@
 #include "base/shapes.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
+#include "plan/store_key.h"
 #include "plan/workspace.h"
 #include "stages/barrier.h"
 #include "stages/mapping.h"
@@ -192,7 +193,7 @@ class ScanCursor final : public Cursor {
   size_t bytes_each_ = 0;
 };
 
-class ScanStage final : public Stage {
+class ScanStage final : public Stage, public HoldsArrays {
  public:
   // With no `initial` state, each element ends with it.
   ScanStage(StagePtr source, GraphPtr step, size_t width, Element initial)
@@ -216,6 +217,7 @@ class ScanStage final : public Stage {
     for (const Tensor& part : initial_) hash = mix(hash, hash_tensor(part));
     return hash;
   }
+  Element arrays() const override { return initial_; }
   std::string arguments() const override { return mapping_.calls_user_code() ? "in order" : ""; }
   std::string function_name() const override { return function().name; }
   std::vector<UserCodePtr> user_code() const override { return function().user_code(); }

@@ -8,6 +8,7 @@
 #include "stages/bisect.h"
 #include "stages/mixing.h"
 #include "stages/stages.h"
+#include "stages/store/stored.h"
 #include "stages/variation.h"
 #include "stages/weights.h"
 
@@ -31,13 +32,13 @@ std::vector<int64_t> part_bounds(std::span<const double> fractions, int64_t tota
   return bounds;
 }
 
-// A cache in files learns its length once it is complete, and the parts must not change then.
-bool has_lasting_length(const Stage& stage) {
-  bool lasts = is_finite(stage.cardinality());
-  for_each_stage(stage, [&](const Stage& each) {
-    if (each.freezes_input() && each.cardinality() != each.input().cardinality()) lasts = false;
-  });
-  return lasts;
+// A file cache of a stream learns its length once it is complete, and the parts must not change
+// then.
+bool may_learn_length(const Stage& stage) {
+  if (stage.kind() == "indexed_cache" || stage.kind() == "assert_cardinality") return false;
+  if (is_file_cache(stage) && stage.input().cardinality() == kUnknownCardinality) return true;
+  return std::ranges::any_of(stage.inputs(),
+                             [](const StagePtr& input) { return may_learn_length(*input); });
 }
 
 // Halves the list of parts, until each has one.
@@ -90,7 +91,7 @@ std::vector<StagePtr> divide_stage(const StagePtr& stage, std::span<const double
   if (variation.members) refuse_split(*variation.members, *variation.members_cause);
   std::vector<StagePtr> parts;
   if (!variation.order) {
-    const bool is_length = has_lasting_length(*stage);
+    const bool is_length = is_finite(stage->cardinality()) && !may_learn_length(*stage);
     divide_by_position(stage,
                        part_bounds(fractions, is_length ? stage->cardinality() : kSplitScale),
                        is_length, key, parts);

@@ -84,7 +84,7 @@ Variation variation_of(const Stage& stage) {
 bool treats_elements_apart(const Stage& stage) {
   return stage.role() == Stage::Role::kHint ||
          is_one_of(stage, {"map", "filter", "ignore_errors", "shuffle", "global_shuffle", "repeat",
-                           "cache", "rejection_resample"});
+                           "cache", "rejection_resample", "tokenize"});
 }
 
 }  // namespace feedline::stages

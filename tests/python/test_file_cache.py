@@ -293,10 +293,68 @@ def test_each_iterator_checks_the_sources(tmp_path):
     source.write_text("a\nb\n")
     ds = tf.data.TextLineDataset(str(source)).cache(tmp_path / "c")
     indexed = ds.indexed()
+    warm = tf.data.TextLineDataset(str(source)).cache(tmp_path / "c")
     source.write_text("a\nb\nc\n")
     assert len(list(ds)) == 3
-    with pytest.raises(tf.errors.FailedPreconditionError, match="changed since it was indexed"):
-        list(indexed)
+    for with_length in (indexed, warm):
+        with pytest.raises(tf.errors.FailedPreconditionError, match=r"had 2 elements.*has changed"):
+            list(with_length)
+
+
+def test_an_indexed_cache_resumes_on_an_empty_disk(tmp_path):
+    def make(name):
+        return Dataset.range(30).shuffle(9).cache(tmp_path / name).global_shuffle()
+
+    it = make("first").as_numpy_iterator()
+    next(it)
+    resumed = make("second").as_numpy_iterator()
+    resumed.load_state_dict(it.state_dict())
+    assert list(resumed) == list(it)
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda ds: ds,
+        lambda ds: ds.take(90),
+        lambda ds: ds.indexed(),
+        lambda ds: ds.global_shuffle(),
+        lambda ds: ds.apply(tf.data.experimental.assert_cardinality(100)),
+    ],
+)
+def test_a_split_is_the_same_cold_and_warm(tmp_path, then):
+    def held_out():
+        ds = native("stream", Dataset.range(100)).cache(tmp_path / "c")
+        part = then(ds).split([0.8, 0.2])[1]
+        numbers(ds)
+        return sorted(numbers(part))
+
+    assert held_out() == held_out()
+
+
+@pytest.mark.filterwarnings("ignore::feedline.errors.SlowPathWarning")
+@pytest.mark.parametrize("by", ["map", "generator", "load"])
+def test_what_python_code_reads_is_a_source(tmp_path, by):
+    path = str(tmp_path / "source")
+    names = Dataset.from_tensors(path)
+
+    def lines():
+        yield from tf.data.TextLineDataset(path)
+
+    def make():
+        if by == "map":
+            return names.map(lambda name: tf.io.read_file(name).numpy())
+        if by == "load":
+            return names.flat_map(lambda name: Dataset.load(name))
+        ds = Dataset.from_generator(lines, output_signature=tf.TensorSpec([], tf.string))
+        return ds.map(lambda line: line.numpy())
+
+    for text in (b"old", b"new"):
+        if by == "load":
+            Dataset.from_tensors(text).save(path)
+        else:
+            (tmp_path / "source").write_bytes(text)
+        assert list(make().cache(tmp_path / "c").as_numpy_iterator()) == [text]
 
 
 def test_a_file_that_was_missing_counts_as_a_source(tmp_path):

@@ -41,6 +41,11 @@ class Scaler:
         return x * self.twice
 
 
+@dataclasses.dataclass
+class Listing:
+    items: list = dataclasses.field(default_factory=list)
+
+
 class Slotted:
     __slots__ = ("me", "value")
 
@@ -69,6 +74,9 @@ def closing_over(value):
         lambda n: (lambda x: np.sum(x) + math.pi) if n == 1 else (lambda x: np.max(x) + math.pi),
         lambda n: (lambda x: len(os.path.join("a")) + 1) if n == 1 else (lambda x: len("a") + 2),
         Scaler,
+        lambda n: type("Holder", (), {"call": functools.partial(np.add, n)}),
+        lambda n: closing_over(Listing([n])),
+        lambda n: closing_over(tf.lookup.StaticVocabularyTable(None, n)),
         lambda n: Slotted(n).apply,
     ],
 )
@@ -113,6 +121,7 @@ def importing(x):
         (lambda x: tf.io.gfile.glob("*"), "gfile"),
         (lambda x: scaled(os), "passes the module os"),
         (counter(), "keeps state in `calls`"),
+        (lambda x: LATER, "`LATER`, which is not defined yet"),  # noqa: F821
         (importing, "imports shutil"),
     ],
 )
@@ -125,6 +134,43 @@ def test_other_code_needs_a_version(function, reason):
 def test_with_a_version_the_code_still_counts_and_its_data_does_not():
     assert key(lambda x: x + 1, version=1) != key(lambda x: x + 2, version=1)
     assert key(closing_over(1), version=1) == key(closing_over(2), version=1)
+
+
+@pytest.mark.parametrize("holder", [Slotted, functools.lru_cache, lambda f: Listing([{"f": f}])])
+def test_with_a_version_code_counts_wherever_it_is_held(holder):
+    first, again, second = (
+        key(closing_over(holder(function)), version=1)
+        for function in (lambda x: x + 1, lambda x: x + 1, lambda x: x + 2)
+    )
+    assert first == again != second
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        lambda a, b: Dataset.from_tensors((a, b)),
+        lambda a, b: Dataset.range(9).skip(a).take(b),
+        lambda a, b: Dataset.range(a, b),
+        lambda a, b: Dataset.range(a, 9, b + 1),
+    ],
+)
+def test_it_matters_which_outer_function_a_value_is_from(inner):
+    def nested(function):
+        ds = Dataset.range(3).flat_map(
+            lambda a: Dataset.range(3).flat_map(lambda b: function(a, b))
+        )
+        return int(ds.fingerprint())
+
+    assert nested(inner) == nested(inner) != nested(lambda a, b: inner(b, a))
+
+
+def test_it_matters_where_code_is_used():
+    def make(last):
+        tf.random.set_seed(1)
+        a, b = (Dataset.from_generator(lambda n=n: [n], tf.int64) for n in (1, 2))
+        return int(a.concatenate(b).concatenate((a, b)[last]).fingerprint())
+
+    assert make(0) == make(0) != make(1)
 
 
 def test_a_version_is_given_once(tmp_path):

@@ -107,3 +107,14 @@ def test_it_resumes_in_a_new_process_from_a_small_state(scripts, pipeline):
     stored = [base64.b64decode(text) for state in states.values() for text in state.values()]
     assert max(map(len, stored)) > len(stored[0]) + 1000
     assert not any(re.search(rb"w\d+ w\d+|(.\0\0\0){8}", each) for each in stored)
+
+
+def test_tokens_of_shuffled_text_can_be_split(scripts):
+    scripts.quiet(
+        PIPELINES
+        + """
+    ds = Dataset.from_tensor_slices([f"w{i}" for i in range(50)]).shuffle(50).apply(tokenize)
+    train, test = ([int(ids[0]) for ids in part] for part in ds.split([0.8, 0.2]))
+    assert len(test) == 10 and sorted(train + test) == list(range(4, 54))
+    """
+    )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _convert, _elements
+from feedline import _convert, _core, _elements
 from feedline._frames import user_stacklevel
 from feedline._functions import context
 from feedline._functions.draws import ParallelDrawCheck
@@ -48,9 +48,20 @@ class Sampled:
     """Python code that is told when a dataset is only being sampled, so that it loses nothing."""
 
     sampling = False
+    _sources: tuple[_core.SourceLog, ...] = ()
 
     def set_sampling(self, sampling: bool) -> None:
         self.sampling = sampling
+
+    def note_sources(self) -> None:
+        """Call it when work is kept."""
+        if (log := _core.SourceLog.current()) and log not in self._sources:
+            self._sources += (log,)
+
+    def pass_sources_on(self) -> None:
+        """Call it when that work is used: the files that it read are then this run's."""
+        for log in self._sources:
+            log.pass_on()
 
 
 @contextmanager
@@ -91,6 +102,7 @@ class PythonFunction(Sampled, ParallelDrawCheck, context.Wrapper):
         samples, index = self._samples, self._reused
         if index < len(samples) and (sample := samples[index])[0] == contents_of(arguments):
             self._reused = index + 1
+            self.pass_sources_on()
             return sample[1]
         if self.sampling:
             return self._call_and_remember(arguments)
@@ -105,6 +117,7 @@ class PythonFunction(Sampled, ParallelDrawCheck, context.Wrapper):
         if context.local.draws == draws and self._reused == len(self._samples):
             self._samples.append((inputs, copy.deepcopy(result)))
             self._reused += 1
+            self.note_sources()
         return result
 
     def call(self, *arguments: Any) -> Any:

@@ -57,6 +57,7 @@ class Source(Sampled, Wrapper):
             self._sampled = [entry for entry in self._sampled if entry is not begun]
             _, original, taken = begun
             iterator = original
+            self.pass_sources_on()
         else:
             original = iterator = iter(self._start(key, arguments))
             taken = []
@@ -65,6 +66,7 @@ class Source(Sampled, Wrapper):
                 iterator = _unless_empty(original)
         if self.sampling and inputs is not None and not self._keyed:
             self._sampled.append((inputs, original, taken))
+            self.note_sources()
             iterator = _recording(iterator, taken)
         elif taken:
             iterator = itertools.chain(_replaying(taken), iterator)

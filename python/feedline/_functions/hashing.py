@@ -20,7 +20,7 @@ from types import (
     NotImplementedType,
     SimpleNamespace,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from feedline._dtypes import DType
 from feedline._frames import _PACKAGE, _STANDARD_LIBRARY
 from feedline._functions.context import Wrapper
 from feedline._functions.draws import nested_code
-from feedline._lookup import StaticHashTable
+from feedline._lookup import StaticHashTable, StaticVocabularyTable
 from feedline._spec import TensorShape, TensorSpec
 from feedline._tensor import Tensor
 
@@ -45,6 +45,7 @@ _BY_REPR = (
     slice,
     np.dtype,
 )
+_CODE = (FunctionType, MethodType, functools.partial, type)
 _CONTAINERS = (tuple, list, deque, set, frozenset, dict, OrderedDict, Counter, defaultdict)
 
 # The library functions and classes whose results depend on their arguments alone.
@@ -98,19 +99,35 @@ def _cells(function: FunctionType) -> dict[str, Any]:
     return cells
 
 
+def _attributes(value: Any) -> list[tuple[str, Any]]:
+    slots = [
+        (name, getattr(value, name, None))
+        for base in type(value).__mro__
+        for name, member in vars(base).items()
+        if type(member).__name__ == "member_descriptor" and not name.startswith("__")
+    ]
+    return [*slots, *getattr(value, "__dict__", {}).items()]
+
+
+class _Unbound(NamedTuple):
+    name: str
+
+
 def _outer_values(function: FunctionType) -> Iterator[Any]:
     """What its outer names stand for, with `module.attribute` looked up."""
-    cells = _cells(function)
+    cells = {name: _Unbound(name) for name in function.__code__.co_freevars} | _cells(function)
     for code in nested_code(function.__code__):
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname.endswith("DEREF") and step.argval in cells:
                 value = cells[step.argval]
-            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            elif step.opname == "LOAD_GLOBAL" or (
+                step.opname == "LOAD_NAME" and step.argval in function.__globals__
+            ):
                 try:
                     value = function.__globals__[step.argval]
                 except KeyError:
-                    value = vars(builtins).get(step.argval)
+                    value = vars(builtins).get(step.argval, _Unbound(step.argval))
             else:
                 continue
             while isinstance(value, ModuleType):
@@ -140,6 +157,7 @@ class CodeHasher:
         self._code_only = code_only
         self._hash = hashlib.sha256(f"{sys.implementation.cache_tag}".encode())
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._searched: dict[int, Any] = {}
 
     def digest(self) -> str:
         return self._hash.hexdigest()
@@ -152,10 +170,12 @@ class CodeHasher:
 
     def add(self, value: Any) -> None:
         value = value.wrapped() if isinstance(value, Wrapper) else value
-        is_code = isinstance(value, (FunctionType, MethodType, functools.partial, type))
+        is_code = isinstance(value, _CODE)
         if self._code_only and not is_code:
-            if _is_users(type(value)):
-                self.add(type(value))
+            for code in self._code_within(value):
+                self.add(code)
+        elif isinstance(value, _Unbound):
+            raise UnhashableError(f"uses `{value.name}`, which is not defined yet")
         elif is_code or not self._add_plain(value):
             # Objects may refer to each other in circles.
             if id(value) in self._seen:
@@ -163,6 +183,22 @@ class CodeHasher:
                 return
             self._seen[id(value)] = len(self._seen), value
             self._add_object(value)
+
+    def _code_within(self, data: Any) -> Iterator[Any]:
+        """In containers, the user's objects, and callable ones such as a list of transforms."""
+        waiting = deque([data])
+        while waiting:
+            value = waiting.popleft()
+            if isinstance(value, (*_CODE, Wrapper)):
+                yield value
+            elif type(value) not in (*_BY_REPR, bytes) and id(value) not in self._searched:
+                self._searched[id(value)] = value
+                if is_users := _is_users(type(value)):
+                    yield type(value)
+                if isinstance(value, (tuple, list, deque, dict)):
+                    waiting += value.values() if isinstance(value, dict) else value
+                if is_users or callable(value) or isinstance(value, SimpleNamespace):
+                    waiting += (part for _, part in _attributes(value))
 
     def _add_plain(self, value: Any) -> bool:
         """Returns False unless the value's identity is of no account."""
@@ -209,6 +245,10 @@ class CodeHasher:
             self._add_array(np.asarray(value))
         elif kind is StaticHashTable:
             self._add_all("table", [*value.export(), value.default_value])
+        elif kind is StaticVocabularyTable:
+            self._add_all("vocabulary", [value._known, value._buckets])
+        elif kind.__module__ == "dataclasses" and not _attributes(value):  # One of its markers.
+            self._write(kind.__name__)
         elif isinstance(value, enum.Enum):
             self._add_all("member", [kind, value.name, value.value])
         elif isinstance(value, ModuleType):
@@ -270,8 +310,12 @@ class CodeHasher:
         for name, member in vars(kind).items():
             if isinstance(member, property):
                 parts = [member.fget, member.fset]
+            elif isinstance(member, functools.cached_property):
+                parts = [member.func]
+            elif isinstance(member, (staticmethod, classmethod)):
+                parts = [member.__func__]
             else:
-                parts = [getattr(member, "func", getattr(member, "__func__", member))]
+                parts = [member]
             is_descriptor = type(member).__name__ in ("member_descriptor", "_tuplegetter")
             is_method = isinstance(parts[0], FunctionType) and _is_users(parts[0])
             if is_method or not (is_descriptor or name.startswith(("__", "_abc_"))):
@@ -279,15 +323,8 @@ class CodeHasher:
 
     def _add_instance(self, value: Any) -> None:
         kind = type(value)
-        slots = [
-            name
-            for base in kind.__mro__
-            for name, member in vars(base).items()
-            if type(member).__name__ == "member_descriptor" and not name.startswith("__")
-        ]
         if _is_users(kind):
             if any(base.__module__ == "builtins" for base in kind.__mro__[:-1]):
                 raise UnhashableError(f"uses an object of type {_name_of(kind)}")
             self.add(kind)
-        state = [(name, getattr(value, name, None)) for name in slots]
-        self._add_all("instance", [*state, *getattr(value, "__dict__", {}).items()])
+        self._add_all("instance", _attributes(value))

@@ -30,11 +30,14 @@ def _finish_tensors(recorder: _core.Trace, element: Any) -> tuple[_core.Function
 
 def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any:
     """What `take` makes of the dataset's next epoch, which this does not use up."""
-    with (
-        fallback.sampling(dataset._kept),
-        Iterator(dataset, as_numpy=False, advance=False) as elements,
-    ):
-        return take(elements)
+
+    def read() -> Any:
+        with Iterator(dataset, as_numpy=False, advance=False) as elements:
+            return take(elements)
+
+    # A run that takes this work over must learn which files it came from, for a cache's sake.
+    with fallback.sampling(dataset._kept):
+        return _core.SourceLog.during(read)
 
 
 def _calling(

@@ -143,6 +143,8 @@ void SaveWriter::commit() {
 std::shared_ptr<const SavedDataset> SavedDataset::open(const std::string& path, const Poll& poll) {
   auto saved = std::make_shared<SavedDataset>();
   saved->path = path;
+  // Opening it makes it a source of any cache that is being filled.
+  if (const std::string file = text("{}/{}", path, kManifestName); exists(file)) open_file(file);
   // A newer save may replace the manifest, and remove these chunks, before they are leased.
   for (std::optional<uint64_t> tried; !saved->lease;) {
     std::optional<Manifest> listed = read_manifest(path);

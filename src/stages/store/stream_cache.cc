@@ -15,6 +15,15 @@
 namespace feedline::stages {
 namespace {
 
+// Later stages have been built for the length that the cache had then.
+void require_length(int64_t length, const store::CacheFolder::Reach& reach) {
+  if (reach.end <= length && (reach.end == length || !reach.is_final)) return;
+  fail(Code::kFailedPrecondition,
+       "it had {} elements when the dataset was built, and its input has changed since; build the "
+       "dataset again",
+       length);
+}
+
 // A recipe's payload is the StreamFill of its pass, or null for that of the run's first.
 class StreamCacheForm final : public NodeForm {
  public:
@@ -122,11 +131,10 @@ class StreamCacheEvaluator final : public Evaluator {
  private:
   void use(Ref<StreamFill> fill) {
     if (const int64_t expected = form_.expected_length; expected >= 0) {
-      if (const auto [end, is_final] = fill->reach(); !is_final || end != expected) {
-        fail(Code::kFailedPrecondition,
-             "its source files, its seeds or the cache itself have changed since it was indexed; "
-             "build the dataset again");
-      }
+      // The folder is a new one if a state has brought other seeds, or a source has changed.
+      if (!fill->reach().is_final)
+        fill->extend(form_.node(), expected + 1, expected + 1, workspace_);
+      require_length(expected, fill->reach());
     }
     reader_.rest();
     fill_ = std::move(fill);
@@ -209,6 +217,11 @@ class StreamCacheCursor final : public Cursor {
       if (!form_.rejoin(fill_))
         fail(Code::kFailedPrecondition, "its unfinished prefix was dropped");
       const auto [end, is_final] = fill_->reach();
+      if (const Stage& cache = form_.node().stage();
+          cache.cardinality() != cache.input().cardinality()) {
+        in_context(form_.node().label(),
+                   [&] { require_length(cache.cardinality(), fill_->reach()); });
+      }
       for (; limit > 0 && next_ < end; --limit, ++next_) {
         const std::exception_ptr error = fill_->error_at(next_);
         out.push_back(error ? hold({{}, error})
