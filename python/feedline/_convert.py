@@ -1,5 +1,6 @@
 """Turns Python and NumPy values into tensors, by TensorFlow's dtype rules."""
 
+import functools
 import operator
 import os
 import reprlib
@@ -23,8 +24,16 @@ def to_value(value: Any, dtype: DType | None = None) -> _core.Value:
     """A tensor keeps its dtype, whatever `dtype` says. Anything else is copied, and converted."""
     if isinstance(value, _tensor.Tensor):
         return value._value
+    if type(value) in (int, float, bool) and (value or repr(value) != "-0.0"):
+        return _number(value, dtype).copy()
     if isinstance(value, (list, tuple)) and (inner := _first_tensor(value)) is not None:
         return _core.apply("stack", [to_value(item, inner.dtype) for item in value], axis=0)[0]
+    return from_python(value, dtype, literal=True)
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _number(value: float, dtype: DType | None) -> _core.Value:
+    """Tracing meets the same few again and again. The two zeros would share an entry."""
     return from_python(value, dtype, literal=True)
 
 

@@ -130,7 +130,12 @@ class Tensor:
         return _subscripts.subscript(self, key)
 
     def __eq__(self, other: object) -> Any:
-        return False if other is None else _apply.elementwise("equal", self, other)
+        if other is None:
+            return False
+        result = _apply.elementwise("equal", self, other)
+        if type(other) is int and self.dtype.is_integer:
+            context.note_equality(result._value, self._value, other)
+        return result
 
     def __ne__(self, other: object) -> Any:
         return True if other is None else _apply.elementwise("not_equal", self, other)

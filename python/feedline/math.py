@@ -66,6 +66,7 @@ from feedline._ops.math import (
     truediv,
 )
 from feedline._ops.order import top_k
+from feedline._ops.segments import segment_sum, unsorted_segment_sum
 
 __all__ = [
     "abs",
@@ -118,6 +119,7 @@ __all__ = [
     "reduce_variance",
     "round",
     "rsqrt",
+    "segment_sum",
     "sigmoid",
     "sign",
     "sin",
@@ -129,6 +131,7 @@ __all__ = [
     "tanh",
     "top_k",
     "truediv",
+    "unsorted_segment_sum",
 ]
 
 __getattr__ = _module_getattr(__name__)

@@ -17,9 +17,10 @@ enum class StoredConstant : uint8_t { kEnd = 0, kTensor = 1, kTable = 2, kEarlie
 // Values are numbered as they are defined: inputs, then constants, then each node's outputs.
 class GraphWriter {
  public:
-  // Without `whole_tables`, the digest in a lookup table's handle stands for its contents.
-  GraphWriter(Writer& out, UserCodeTable& table, bool whole_tables = true)
-      : out_(out), table_(table), whole_tables_(whole_tables) {}
+  // Unless it `is_whole` it serves a fingerprint. Then the digest in a lookup table's handle stands
+  // for its contents, and the text of a raise, which may differ between processes, is left out.
+  GraphWriter(Writer& out, UserCodeTable& table, bool is_whole = true)
+      : out_(out), table_(table), is_whole_(is_whole) {}
 
   void write(const Graph& graph) {
     std::vector<uint64_t> numbers(graph.values.size());
@@ -39,7 +40,7 @@ class GraphWriter {
     out_.count(graph.nodes.size());
     for (const GraphNode& node : graph.nodes) {
       out_.string(node.op->name);
-      write(node.attrs);
+      if (is_whole_ || node.op->name != "raise") write(node.attrs);
       write_ids(node.inputs);
       for (const ValueId id : node.outputs) numbers[id] = next++;
     }
@@ -70,7 +71,7 @@ class GraphWriter {
   void write(StoredConstant kind) { out_.count(static_cast<uint64_t>(kind)); }
 
   void write_constant(const Tensor& constant) {
-    const LookupTable* lookup = whole_tables_ ? LookupTable::of(constant) : nullptr;
+    const LookupTable* lookup = is_whole_ ? LookupTable::of(constant) : nullptr;
     if (!lookup) {
       write(StoredConstant::kTensor);
       out_.tensor(constant);
@@ -88,7 +89,7 @@ class GraphWriter {
 
   Writer& out_;
   UserCodeTable& table_;
-  bool whole_tables_;
+  bool is_whole_;
   std::vector<const LookupTable*> lookups_;
 };
 
@@ -203,7 +204,7 @@ GraphPtr read_graph(Reader& in, const UserCodeTable& table) {
 uint64_t fingerprint(const Graph& graph) {
   Writer out;
   UserCodeTable table;
-  GraphWriter(out, table, /*whole_tables=*/false).write(graph);
+  GraphWriter(out, table, /*is_whole=*/false).write(graph);
   for (const UserCodePtr& code : table) out.string(code->describe());
   return hash_bytes(out.take());
 }

@@ -227,7 +227,7 @@ def test_only_elements_that_take_a_path_get_its_exception():
         assert x != 1
         if x == 3:
             raise BadNumberError(code=7)
-        return tf.reshape(x, [5]) if x == 4 else x
+        return tf.reshape(x, [x]) if x == 4 else x
 
     it = Dataset.range(6).map(check).as_numpy_iterator()
     assert next(it) == 0
@@ -259,6 +259,45 @@ def test_a_bug_on_every_path_raises_at_once():
         values(Dataset.range(4).batch(2).map(lambda x: x if x > 0 else -x))
 
 
+@pytest.mark.parametrize(
+    ("bug", "error"),
+    [
+        (lambda x: tf.reshape(x, [5]), ValueError),
+        (lambda x: x + tf.constant(1.5), TypeError),
+        (lambda x: tf.math.no_such_op(x), AttributeError),
+        (lambda x: {}["missing"], KeyError),
+    ],
+)
+def test_a_bug_on_one_path_raises_at_once(bug, error):
+    with pytest.raises(error):
+        Dataset.range(3).map(lambda x: bug(x) if x > 100 else x)
+
+
+def test_the_text_of_an_exception_is_no_part_of_a_state():
+    def make(message):
+        def check(x):
+            assert x < 100, message
+            return x
+
+        return Dataset.range(3).map(check).as_numpy_iterator()
+
+    it, resumed = make("one"), make("another")
+    next(it)
+    resumed.load_state_dict(it.state_dict())
+    assert list(resumed) == [1, 2]
+
+
+def test_tests_for_one_value_exclude_each_other():
+    def choose(x):
+        for kind in (x % 14, x // 14):
+            for i in range(14):
+                if kind == i:
+                    x = x * 3 + i
+        return x
+
+    assert values(Dataset.range(210).map(choose)) == [choose(x) for x in range(210)]
+
+
 def falling_back(function, reason):
     with pytest.warns(SlowPathWarning, match=reason) as caught:
         ds = Dataset.range(4).map(function)
@@ -273,6 +312,37 @@ def test_a_function_that_keeps_state_runs_as_python(states):
     falling_back(lambda x: x if x + next(before) > 2 else -x, "keep state")
     falling_back(lambda x: x if x > 2 else x + next(after), "keep state")
     falling_back(lambda x: x if x > 2 else x + random.randrange(10**9), "random generator")
+
+
+def test_a_path_that_cannot_happen_runs_as_python():
+    def agreeing(x):
+        if x > 1:
+            bonus = 10
+        return x + bonus if x >= 2 else x
+
+    assert values(falling_back(agreeing, "bonus")) == [0, 1, 12, 13]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, inner: tf.cond(x >= 0, inner, lambda: x),
+        lambda x, inner: tf.map_fn(inner, x[None]),
+    ],
+)
+def test_a_branch_that_writes_to_the_function_around_it_runs_as_python(call):
+    def flag(x):
+        found = {"large": 0}
+
+        def inner(*_):
+            if x > 1:
+                found["large"] = 1
+            return x
+
+        call(x, inner)
+        return found["large"]
+
+    assert values(falling_back(flag, "function around it")) == [0, 0, 1, 1]
 
 
 def test_a_while_or_too_many_paths_run_as_python():

@@ -1,8 +1,11 @@
 """File caches and snapshots within one process. test_file_cache_processes.py has the rest."""
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -43,6 +46,19 @@ def squares(length=20):
 
 def chunks(folder):
     return sorted(folder.rglob("chunk-*"))
+
+
+def wait_until_unused(folder):
+    """A worker may hold a run, and so its cache, for an instant after the run is closed."""
+    deadline = time.monotonic() + 30
+    for path in folder.rglob("feedline.lock"):
+        with contextlib.suppress(FileNotFoundError), open(path) as lock:
+            while True:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                assert time.monotonic() < deadline, f"{path} is still held"
+                time.sleep(0.001)
 
 
 def entries(folder):
@@ -109,6 +125,8 @@ def test_an_unfinished_generator_starts_afresh(tmp_path):
     assert numbers(first) == numbers(first) == numbers(later) == [200, 201, 202, 203, 204]
     assert len(make()) == 5
     assert len(starts) == 2
+    del first, later
+    wait_until_unused(tmp_path)
     assert len(entries(tmp_path / "c.feedline")) == 1
 
 
@@ -129,6 +147,7 @@ def test_errors_are_not_cached(tmp_path, kind):
     assert numbers(make()) == squares()
     assert calls == []
     del ds
+    wait_until_unused(tmp_path)
     assert len(entries(tmp_path / "c.feedline")) == 1
 
 
@@ -219,6 +238,7 @@ def test_a_changed_pipeline_is_rebuilt(tmp_path):
     ):
         for value in (2, 3, 2):
             assert numbers(make(value).cache(tmp_path / "c"))[1] == value
+            wait_until_unused(tmp_path)
         assert len(entries(tmp_path / "c.feedline")) == 1
 
 
@@ -375,8 +395,10 @@ def test_outdated_folders_go_when_nobody_uses_them(tmp_path):
     for stranger in (root / "notes", old / "chunk-notes", tmp_path / "c"):
         stranger.write_text("mine")
     for length in (6, 7, 8):
+        wait_until_unused(root)
         numbers(make(length).take(1))
     assert len(entries(root)) == 2
+    wait_until_unused(root)
     in_use = make(9)
     numbers(in_use.take(1))
     numbers(make(10))

@@ -45,6 +45,8 @@ class Run:
     answers: list[bool] = field(default_factory=list)
     # Each value that it branched on, and the answer, by identity.
     known: dict[int, tuple[object, bool]] = field(default_factory=dict)
+    # Each result of `value == integer`, with those two, by identity.
+    equalities: dict[int, tuple[object, object, int]] = field(default_factory=dict)
     line: str | None = None  # Of its first branch.
 
     def __enter__(self) -> "Run":
@@ -81,6 +83,11 @@ def notice_text(strings: Iterable[Any]) -> None:
     """Ends the trace if a symbolic tensor was formatted into one of `strings`."""
     if local.attempts and any(isinstance(each, str) and TRACED_MARK in each for each in strings):
         raise untraceable("formats a tensor into text")
+
+
+def note_equality(result: object, value: object, number: int) -> None:
+    if local.runs:
+        local.runs[-1].equalities[id(result)] = result, value, number
 
 
 def keep(*objects: Any) -> None:

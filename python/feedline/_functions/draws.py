@@ -55,7 +55,7 @@ def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> I
         yield value
 
 
-def _closure_of(function: FunctionType) -> Iterator[Any]:
+def closure_of(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         try:
             yield cell.cell_contents
@@ -72,7 +72,7 @@ def _referents(value: Any) -> Iterable[Any]:
     if isinstance(value, FunctionType):
         if (value.__module__ or "").partition(".")[0] == "feedline":
             return ()
-        bound = [*_closure_of(value), value.__defaults__, value.__kwdefaults__]
+        bound = [*closure_of(value), value.__defaults__, value.__kwdefaults__]
         if _is_standard(value.__globals__.get("__name__")):
             return bound
         return _named_by(value.__code__, value.__globals__, bound)

@@ -89,13 +89,6 @@ def trace(call: Callable[[], Any], rules: Rules) -> tuple[_core.Function, Outcom
         recorder.abandon()
 
 
-def raise_if_all_fail(outcomes: Sequence[Outcome]) -> None:
-    """That is a plain bug. An error from the function's own `raise` is likely just a check."""
-    errors = [each.error for each in outcomes if each.error is not None]
-    if len(errors) == len(outcomes):
-        raise min(errors, key=raised.is_deliberate)
-
-
 def join(paths: _core.Paths, outcomes: Sequence[Outcome], rules: Rules) -> Any:
     """Adds the paths to the current trace, and gives what the function returns."""
 

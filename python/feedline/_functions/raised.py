@@ -45,7 +45,7 @@ def is_deliberate(error: Exception) -> bool:
 
 
 def defer(error: Exception) -> tuple[int, str]:
-    """The code and the text for the graph. The text names no file, since a state hashes it."""
+    """The code and the text for the graph."""
     place = ""
     if origin := _origin(error):
         code = origin.tb_frame.f_code

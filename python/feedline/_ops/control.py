@@ -47,7 +47,7 @@ def _trace_branch(function: Callable[[], Any]) -> tuple[_core.Function, Any]:
         model = GENERAL.map(lambda x: None if x is None else _elements.leaf_model(x), result)
         return trace.finish([_convert.to_value(leaf) for leaf in _elements.expand(leaves)]), model
 
-    return branches.record(_core.Trace.begin_branch, lambda _: function(), finish)
+    return branches.record(_core.Trace.begin_branch, lambda _: function(), finish, inner=[function])
 
 
 class _PythonCall(ParallelDrawCheck, context.Wrapper):

@@ -29,13 +29,14 @@ def _assemble(model: Any, values: list[_core.Value]) -> Any:
 
 
 def _trace(
-    function: Callable[[Any], Any], model: Any, spec: list[PlainSpec]
+    function: Callable[[Any], Any], model: Any, spec: list[PlainSpec], users: list[Any]
 ) -> tuple[_core.Function, Any]:
-    """Also gives the model of its result."""
+    """Also gives the model of its result. `function` calls the `users` functions."""
     return branches.record(
         lambda: _core.Trace.begin("turn", spec),
         lambda arguments: function(_assemble(model, arguments)),
         lambda recorder, result: (recorder.finish(_values_of(result)), _model_of(result)),
+        inner=users,
     )
 
 
@@ -94,17 +95,21 @@ def _loop_spec(variables: Any, invariants: list[TensorShape | None]) -> list[Pla
 
 
 def _native_loop(
-    test: Callable[[Any], Any], step: Callable[[Any], Any], variables: Any, spec: list[PlainSpec]
+    test: Callable[[Any], Any],
+    step: Callable[[Any], Any],
+    variables: Any,
+    spec: list[PlainSpec],
+    users: list[Any],
 ) -> Any:
     model = _model_of(variables)
     while True:
-        body, given = _trace(step, model, spec)
+        body, given = _trace(step, model, spec, users)
         leaves = map(_elements.common_leaf, GENERAL.flatten(model), GENERAL.flatten(given))
         covering = GENERAL.pack(model, list(leaves)), carried.covering(spec, body.spec)
         if covering == (model, spec):
             break
         model, spec = covering
-    condition, _ = _trace(test, model, spec)
+    condition, _ = _trace(test, model, spec, users)
     inputs = [*_values_of(variables), *_core.captures_of(condition), *_core.captures_of(body)]
     results = _core.apply("while_loop", inputs, condition=condition, body=body, ordinal=0)
     return _assemble(model, results)
@@ -153,7 +158,7 @@ def while_loop(
     has_arrays = any(isinstance(leaf, TensorArray) for leaf in GENERAL.flatten(variables))
     if context.local.attempts and not has_arrays:
         spec = carried.spec_of(_values_of(left)) + _loop_spec(variables, invariants)
-        return _native_loop(test, step, state, spec)[1]
+        return _native_loop(test, step, state, spec, [cond, body])[1]
     while not (verdict := test(state))._value.is_symbolic:
         if not _core.cond_choice(verdict._value):
             return state[1]
@@ -228,7 +233,7 @@ def map_fn(
 
     if context.local.attempts:
         spec = [(value.dtype, None if value.dims is None else value.dims[1:]) for value in inputs]
-        body, model = _trace(call, [...] * len(inputs), spec)
+        body, model = _trace(call, [...] * len(inputs), spec, [fn])
         captures = _core.captures_of(body)
         attributes = {"body": body, "captures": len(captures), "ordinal": 0}
         return _assemble(model, _core.apply("map_rows", inputs + captures, **attributes))
@@ -241,4 +246,7 @@ def map_fn(
         like_rows = GENERAL.pack(elems, [TensorSpec(x.shape[1:], x.dtype) for x in tensors])
         return GENERAL.map(_no_rows, like_rows if signature is None else signature)
     columns = zip(*map(GENERAL.flatten, results), strict=True)
-    return GENERAL.pack(results[0], [array.stack(list(column)) for column in columns])
+    try:
+        return GENERAL.pack(results[0], [array.stack(list(column)) for column in columns])
+    except OpError as error:
+        raise type(error)(f"map_fn: the results must all have one shape: {error}") from None

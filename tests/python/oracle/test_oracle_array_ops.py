@@ -50,6 +50,8 @@ T, F = True, False
     lambda tf, x: tf.tensor_scatter_nd_update(x, [[1, 2], [0, 0], [1, 2]], x[0] * 2),
     lambda tf, x: tf.tensor_scatter_nd_add(x, [[1, 2, 3], [1, 2, 3]], [1, 2]),
     lambda tf, x: tf.scatter_nd([[2], [2]], x, [3, 3, 4]),
+    lambda tf, x: tf.math.segment_sum(x, [2, 2]),
+    lambda tf, x: tf.math.unsorted_segment_sum(x, [[2, 0, -1], [0, 0, 1]], 4),
     lambda tf, x: (tf.searchsorted(tf.sort(x), x), tf.searchsorted([2.0, 5], x[0, 0], "right")),
     lambda tf, x: tf.sequence_mask(tf.cast(x, tf.int64), 5, tf.float32),
     lambda tf, x: (tf.math.count_nonzero(x - 1), tf.math.count_nonzero(x > 3, 1, True, tf.int32)),
