@@ -14,6 +14,8 @@ namespace {
 // Reading one row reads its whole block. Smaller blocks would cost more calls, and compress worse.
 constexpr size_t kPlainBlockBytes = size_t{8} << 10;
 constexpr size_t kCompressedBlockBytes = size_t{32} << 10;
+// From this size, reading a row alone costs less than keeping a block until a shuffle has used it.
+constexpr size_t kLonePlainRowBytes = size_t{2} << 10;
 constexpr int64_t kMostRowsInBlock = 8192;
 // No zstd frame expands more.
 constexpr uint64_t kLargestZstdRatio = 1 << 15;
@@ -79,8 +81,10 @@ void ChunkWriter::add(int64_t position, const Element& element) {
       row.string({value.data<char>(), value.byte_size()});
     }
   }
+  const bool stands_alone = !compress_ && row.size() >= kLonePlainRowBytes;
+  if (stands_alone && rows_ > rows_in_blocks_) end_block();
   block_.string(row.take());
-  if (++rows_ - rows_in_blocks_ == kMostRowsInBlock ||
+  if (++rows_ - rows_in_blocks_ == kMostRowsInBlock || stands_alone ||
       block_.size() >= (compress_ ? kCompressedBlockBytes : kPlainBlockBytes)) {
     end_block();
   }
