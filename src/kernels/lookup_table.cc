@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "base/fail.h"
 #include "base/wire.h"
@@ -15,6 +16,11 @@ std::string_view entry_bytes(const Tensor& entries, int64_t index) {
   if (entries.dtype() == DType::kString) return entries.data<Bytes>()[index].view();
   const size_t width = size_of(entries.dtype());
   return {entries.data<char>() + (index * width), width};
+}
+
+uint64_t folded_product(uint64_t a, uint64_t b) {
+  const __uint128_t product = static_cast<__uint128_t>(a) * b;
+  return static_cast<uint64_t>(product >> 64U) ^ static_cast<uint64_t>(product);
 }
 
 // A compact copy, which keeps nothing else alive.
@@ -73,11 +79,13 @@ LookupTable::LookupTable(const Tensor& keys, const Tensor& values)
   std::vector<uint32_t> kept;
   std::vector<uint32_t> new_row(keys.size());
   for (uint32_t row = 0; row < keys.size(); ++row) {
-    const std::string_view key = entry_bytes(keys, row);
-    const uint64_t hash = hash_bytes(key);
-    Bucket& bucket = buckets_[bucket_of(key, hash)];
+    const Mark mark(entry_bytes(keys, row));
+    Bucket& bucket = buckets_[bucket_of(keys, row, mark)];
     if (bucket.row == kNoRow) {
-      bucket = {static_cast<uint32_t>(hash >> 32U), row};
+      bucket = {mark.first, mark.last, mark.size, row};
+      if (values.dtype() != DType::kString) {
+        std::memcpy(bucket.value.data(), entry_bytes(values, row).data(), size_of(values.dtype()));
+      }
       new_row[row] = kept.size();
       kept.push_back(row);
     } else if (entry_bytes(values, bucket.row) != entry_bytes(values, row)) {
@@ -97,41 +105,53 @@ LookupTable::LookupTable(const Tensor& keys, const Tensor& values)
   digest_ = contents.take();
 }
 
-size_t LookupTable::bucket_of(std::string_view key, uint64_t hash) const {
+// Loads that overlap cover any size from 4 to 16 with no branch to mispredict.
+inline LookupTable::Mark::Mark(std::string_view key)
+    : size(static_cast<uint32_t>(std::min<size_t>(key.size(), UINT32_MAX))) {
+  const auto four_at = [&](size_t offset) {
+    uint32_t word = 0;
+    std::memcpy(&word, &key[offset], sizeof(word));
+    return uint64_t{word};
+  };
+  const auto one_at = [&](size_t offset) { return uint64_t{static_cast<uint8_t>(key[offset])}; };
+  if (!is_whole()) {
+    first = hash_bytes(key);
+  } else if (size >= 4) {
+    const size_t step = size_t{size} / 8 * 4;  // 0, 4, or 8 for a key of 16.
+    first = four_at(0) << 32U | four_at(step);
+    last = four_at(size - 4) << 32U | four_at(size - 4 - step);
+  } else if (size > 0) {
+    first = one_at(0) << 16U | one_at(size / 2) << 8U | one_at(size - 1);
+  }
+  constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+  hash = static_cast<uint32_t>(folded_product(folded_product(first + size, kOdd) ^ last, kOdd));
+}
+
+inline size_t LookupTable::bucket_of(const Tensor& keys, int64_t index, const Mark& mark) const {
   const size_t mask = buckets_.size() - 1;
-  for (size_t index = hash & mask;; index = (index + 1) & mask) {
-    const Bucket& bucket = buckets_[index];
-    if (bucket.row == kNoRow) return index;
-    if (bucket.check == hash >> 32U && entry_bytes(keys_, bucket.row) == key) return index;
+  for (size_t place = mark.hash & mask;; place = (place + 1) & mask) {
+    const Bucket& bucket = buckets_[place];
+    if (bucket.row == kNoRow) return place;
+    const uint64_t difference =
+        (bucket.first ^ mark.first) | (bucket.last ^ mark.last) | (bucket.size ^ mark.size);
+    if (difference != 0) continue;
+    if (mark.is_whole() || entry_bytes(keys_, bucket.row) == entry_bytes(keys, index)) return place;
   }
 }
 
-// A key's bucket, entry and text are each a likely cache miss. So each is asked for, for a block of
-// keys, before any is read.
+// A key's bucket is a likely cache miss. So those of a block of keys are asked for before any is
+// read.
 template <class Visit>
-void LookupTable::for_each_row(const Tensor& keys, const Visit& visit) const {
+void LookupTable::for_each_bucket(const Tensor& keys, const Visit& visit) const {
   constexpr int64_t kBlock = 32;
-  const size_t mask = buckets_.size() - 1;
-  std::array<uint64_t, kBlock> hashes{};
+  std::array<Mark, kBlock> marks;
   for (int64_t first = 0; first < keys.size(); first += kBlock) {
     const int64_t count = std::min(kBlock, keys.size() - first);
     for (int64_t i = 0; i < count; ++i) {
-      hashes[i] = hash_bytes(entry_bytes(keys, first + i));
-      __builtin_prefetch(&buckets_[hashes[i] & mask]);
+      marks[i] = Mark(entry_bytes(keys, first + i));
+      __builtin_prefetch(&buckets_[marks[i].hash & (buckets_.size() - 1)]);
     }
-    for (int64_t i = 0; i < count; ++i) {
-      const uint32_t row = buckets_[hashes[i] & mask].row;
-      const size_t likely = row == kNoRow ? 0 : row;
-      __builtin_prefetch(keys_.data() + (likely * size_of(keys_.dtype())));
-      __builtin_prefetch(values_.data() + (likely * size_of(values_.dtype())));
-    }
-    for (int64_t i = 0; i < count && keys_.size() > 0; ++i) {
-      const uint32_t row = buckets_[hashes[i] & mask].row;
-      __builtin_prefetch(entry_bytes(keys_, row == kNoRow ? 0 : row).data());
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      visit(buckets_[bucket_of(entry_bytes(keys, first + i), hashes[i])].row);
-    }
+    for (int64_t i = 0; i < count; ++i) visit(buckets_[bucket_of(keys, first + i, marks[i])]);
   }
 }
 
@@ -140,16 +160,16 @@ void LookupTable::look_up(const Tensor& keys, const Tensor& fallback, StringWrit
   const DType dtype = values_.dtype();
   if (dtype == DType::kString) {
     writer.clear();
-    for_each_row(keys, [&](uint32_t row) {
-      writer.add(row == kNoRow ? entry_bytes(fallback, 0) : entry_bytes(values_, row));
+    for_each_bucket(keys, [&](const Bucket& found) {
+      writer.add(found.row == kNoRow ? entry_bytes(fallback, 0) : entry_bytes(values_, found.row));
     });
     writer.write(keys.shape(), out);
     return;
   }
   const size_t width = size_of(dtype);
   std::byte* next = out.allocate(dtype, keys.shape()).mutable_data();
-  for_each_row(keys, [&](uint32_t row) {
-    copy_values(dtype, next, row == kNoRow ? fallback.data() : values_.data() + (row * width), 1);
+  for_each_bucket(keys, [&](const Bucket& found) {
+    copy_values(dtype, next, found.row == kNoRow ? fallback.data() : found.value.data(), 1);
     next += width;
   });
 }

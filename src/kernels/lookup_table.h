@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -34,18 +35,34 @@ class LookupTable final : public RefCounted {
  private:
   static constexpr uint32_t kNoRow = UINT32_MAX;
 
-  struct Bucket {
-    uint32_t check = 0;  // The high half of the key's hash.
+  // All of a short key, which a bucket can then match with no other memory, or a long one's hash.
+  struct Mark {
+    Mark() = default;
+    explicit Mark(std::string_view key);
+
+    bool is_whole() const { return size <= 2 * sizeof(uint64_t); }
+
+    uint64_t first = 0;
+    uint64_t last = 0;
+    uint32_t size = 0;
+    uint32_t hash = 0;
+  };
+
+  struct alignas(32) Bucket {
+    uint64_t first = 0;
+    uint64_t last = 0;
+    uint32_t size = 0;
     uint32_t row = kNoRow;
+    std::array<std::byte, sizeof(uint64_t)> value{};  // Unless it is a string.
   };
 
   LookupTable(const Tensor& keys, const Tensor& values);
 
-  // The bucket that holds `key`, or the empty one where it belongs.
-  size_t bucket_of(std::string_view key, uint64_t hash) const;
-  // Calls `visit` with the row of each key, or kNoRow.
+  // The bucket that holds key number `index`, or the empty one where it belongs.
+  size_t bucket_of(const Tensor& keys, int64_t index, const Mark& mark) const;
+  // Calls `visit` with that bucket for each key.
   template <class Visit>
-  void for_each_row(const Tensor& keys, const Visit& visit) const;
+  void for_each_bucket(const Tensor& keys, const Visit& visit) const;
 
   Tensor keys_;
   Tensor values_;

@@ -111,3 +111,12 @@ def test_a_state_is_refused_once_the_vocabulary_changes():
     assert list(same) == [1]
     with pytest.raises(tf.errors.InvalidArgumentError, match="another pipeline"):
         iterator(["b", "a"]).load_state_dict(first.state_dict())
+
+
+def test_every_byte_of_a_key_counts():
+    keys = [b"\0" * size for size in range(40)]
+    keys += [key[:i] + b"\1" + key[i + 1 :] for key in keys for i in range(len(key))]
+    tensor = tf.constant(keys)
+    entries = tf.lookup.KeyValueTensorInitializer(tensor, np.arange(len(keys)))
+    found = tf.lookup.StaticHashTable(entries, -1).lookup(tensor)
+    assert found.numpy().tolist() == list(range(len(keys)))

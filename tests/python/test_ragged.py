@@ -103,3 +103,12 @@ def test_a_bad_pattern_or_rewrite_is_refused_at_once_and_quietly(pattern, rewrit
 def test_no_character_is_lost():
     assert tf.strings.lower("É\0B", "utf-8").numpy().decode() == "é\0b"
     assert tf.strings.unicode_split("\ufffe", "UTF-8").numpy().tolist() == ["\ufffe".encode()]
+
+
+def test_words_of_long_lines():
+    random = np.random.default_rng(0)
+    for letters in (b"a ", b"aaaaaaaa\xa0\x08\x0e?\x7f \t\n\v\f\r", b"a" * 300 + b" "):
+        for size in (*range(254, 259), 512, 513, 2000):
+            line = bytes(random.choice(list(letters), size).tolist())
+            assert tf.strings.split(line).numpy().tolist() == line.split()
+    assert tf.strings.split(b"a " * 300 + b"a").numpy().tolist() == [b"a"] * 301
