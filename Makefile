@@ -5,9 +5,9 @@ export PYTHON ?= python3
 export PYTHONPATH := $(CURDIR)/python
 # ON compiles files together, which suits a first build. With OFF, an edit rebuilds less.
 export UNITY ?= ON
-# How many clang-tidy processes run at once.
+# How many clang-tidy or pytest processes run at once.
 JOBS ?= 2
-# Further arguments for pytest and for bench/run.py.
+# Arguments for pytest and for bench/run.py.
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 # How long `make fuzz` gives each target, and which ones: by default all.
@@ -21,6 +21,8 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libjpeg-dev libspng-dev libdeflate-dev libwebp-dev libgif-dev libprotozero-dev libfast-float-dev \
   libzstd-dev libre2-dev libicu-dev libfarmhash-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
+# These check that stopping meets a deadline, so they run alone.
+DEADLINE_TESTS := tests/python/test_stopping.py
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
@@ -50,7 +52,12 @@ test: configure
 	@scripts/venv.sh test
 	cmake --build --preset release
 	ctest --preset release
-	.venv/test/bin/python -m pytest tests/python $(PYTEST_ARGS)
+ifeq ($(PYTEST_ARGS),)
+	.venv/test/bin/python -m pytest -q -n $(JOBS) --dist worksteal --ignore $(DEADLINE_TESTS)
+	.venv/test/bin/python -m pytest -q $(DEADLINE_TESTS)
+else
+	.venv/test/bin/python -m pytest $(PYTEST_ARGS)
+endif
 
 lint: formatters configure
 	@scripts/packages.sh clang-tidy-19
