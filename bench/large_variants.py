@@ -36,7 +36,13 @@ def groups(tf: Any, tuned: bool, scale: int) -> Pipeline:
 
 
 def mixing(tf: Any, tuned: bool, scale: int) -> Pipeline:
-    """The number of inputs grows, and they run out one by one."""
+    """The inputs run out one by one."""
+    inputs = [tf.data.Dataset.range(1000 * (1 + i % 10) * scale) for i in range(200)]
+    return tf.data.Dataset.sample_from_datasets(inputs).batch(256), 256
+
+
+def wider_mixing(tf: Any, tuned: bool, scale: int) -> Pipeline:
+    """The number of inputs grows instead, and with it the cost of each pick."""
     inputs = [tf.data.Dataset.range(1000 * (1 + i % 10)) for i in range(200 * scale)]
     return tf.data.Dataset.sample_from_datasets(inputs).batch(256), 256
 

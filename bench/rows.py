@@ -77,4 +77,5 @@ OTHERS = [
     Row("csv", "file_variants.csv", SPEED, (TF,)),
     Row("warm-cache-photos", "file_variants.warm_cache_photos", SPEED, (TF,)),
     Row("packed", "text_variants.packed", SPEED, (TF,)),
+    Row("10x-inputs-time", "large_variants.wider_mixing", TIME_GROWTH, ()),
 ]
