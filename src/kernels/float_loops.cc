@@ -159,9 +159,10 @@ FEEDLINE_VECTOR_OP(Negative, (D, V x), hn::Neg(x));
 FEEDLINE_VECTOR_OP(Abs, (D, V x), hn::Abs(x));
 FEEDLINE_VECTOR_OP(Sqrt, (D, V x), hn::Sqrt(x));
 FEEDLINE_VECTOR_OP(Ceil, (D d, V x), hn::Neg(Floor::apply(d, hn::Neg(x))));
-FEEDLINE_VECTOR_OP(Add, (D, V a, V b), hn::Add(a, b));
+// Of two NaNs a processor passes on the first, and a compiler may swap the operands of these two.
+FEEDLINE_VECTOR_OP(Add, (D, V a, V b), hn::Add(a, hn::IfThenElseZero(hn::Eq(a, a), b)));
+FEEDLINE_VECTOR_OP(Multiply, (D, V a, V b), hn::Mul(a, hn::IfThenElseZero(hn::Eq(a, a), b)));
 FEEDLINE_VECTOR_OP(Subtract, (D, V a, V b), hn::Sub(a, b));
-FEEDLINE_VECTOR_OP(Multiply, (D, V a, V b), hn::Mul(a, b));
 FEEDLINE_VECTOR_OP(Divide, (D, V a, V b), hn::Div(a, b));
 FEEDLINE_VECTOR_OP(FloorDivide, (D d, V a, V b), Floor::apply(d, hn::Div(a, b)));
 FEEDLINE_VECTOR_OP(Minimum, (D, V a, V b),

@@ -143,10 +143,10 @@ inline size_t LookupTable::bucket_of(const Tensor& keys, int64_t index, const Ma
 // read.
 template <class Visit>
 void LookupTable::for_each_bucket(const Tensor& keys, const Visit& visit) const {
-  constexpr int64_t kBlock = 32;
-  std::array<Mark, kBlock> marks;
-  for (int64_t first = 0; first < keys.size(); first += kBlock) {
-    const int64_t count = std::min(kBlock, keys.size() - first);
+  constexpr int64_t kKeysAtOnce = 32;
+  std::array<Mark, kKeysAtOnce> marks;
+  for (int64_t first = 0; first < keys.size(); first += kKeysAtOnce) {
+    const int64_t count = std::min(kKeysAtOnce, keys.size() - first);
     for (int64_t i = 0; i < count; ++i) {
       marks[i] = Mark(entry_bytes(keys, first + i));
       __builtin_prefetch(&buckets_[marks[i].hash & (buckets_.size() - 1)]);

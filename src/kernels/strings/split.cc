@@ -19,12 +19,12 @@ std::string_view from_first_word(std::string_view text) {
 
 // Finds the edges of words a block at a time, since a branch on each byte is mispredicted at each.
 void split_all_words(std::string_view text, std::vector<std::string_view>& pieces) {
-  constexpr size_t kBlock = 256;
-  std::array<size_t, kBlock + 2> edges;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  constexpr size_t kBytesAtOnce = 256;
+  std::array<size_t, kBytesAtOnce + 2> edges;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   size_t count = 0;
   for (size_t next = 0; next < text.size();) {
     bool in_word = count == 1;
-    for (const size_t end = std::min(next + kBlock, text.size()); next < end; ++next) {
+    for (const size_t end = std::min(next + kBytesAtOnce, text.size()); next < end; ++next) {
       const bool is_letter = !kSeparatesWords(text[next]);
       edges[count] = next;
       count += static_cast<size_t>(is_letter != std::exchange(in_word, is_letter));
