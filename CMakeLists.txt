@@ -44,6 +44,14 @@ target_compile_options(feedline_engine PRIVATE -ffp-contract=off -fno-math-errno
 # Each target costs build time, and SSSE3 gains little over the baseline.
 target_compile_definitions(feedline_engine PUBLIC "HWY_DISABLED_TARGETS=HWY_SSSE3")
 
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES xxhash)
+check_cxx_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h FEEDLINE_XXH_DISPATCH)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(FEEDLINE_XXH_DISPATCH)
+  target_compile_definitions(feedline_engine PRIVATE FEEDLINE_XXH_DISPATCH)
+endif()
+
 # Highway compiles a file once for each target by including it again, so it must stand alone.
 foreach(source IN LISTS engine_sources)
   file(STRINGS ${source} per_target REGEX "^#define HWY_TARGET_INCLUDE")

@@ -10,6 +10,7 @@
 
 #include "base/fail.h"
 #include "base/fork.h"
+#include "base/small_blocks.h"
 #include "base/system.h"
 
 namespace feedline {
@@ -97,7 +98,7 @@ class OwnedBuffer final : public Buffer {
     void* block = pooled ? Pool::instance().take(capacity) : nullptr;
     if (!block) block = allocate_block(capacity, pooled ? kTensorAlignment : alignment);
 
-    auto* buffer = new (block) OwnedBuffer;
+    auto* buffer = ::new (block) OwnedBuffer;
     auto* start = reinterpret_cast<std::byte*>(buffer + 1);
     buffer->data = start + (-reinterpret_cast<uintptr_t>(start) & (alignment - 1));
     buffer->size = size;
@@ -112,7 +113,7 @@ class OwnedBuffer final : public Buffer {
 
  private:
   static void* allocate_block(size_t capacity, size_t alignment) {
-    void* block = std::malloc(sizeof(OwnedBuffer) + alignment + capacity);
+    void* block = allocate_small(sizeof(OwnedBuffer) + alignment + capacity);
     if (!block) fail(Code::kResourceExhausted, "cannot allocate {} bytes", capacity);
     if (capacity >= kSmallestOnHugePages) prefer_huge_pages(block, capacity);
     return block;
@@ -126,7 +127,7 @@ class OwnedBuffer final : public Buffer {
     if (capacity > 0) {
       Pool::instance().give(block, capacity);
     } else {
-      std::free(block);
+      free_small(block);
     }
   }
 

@@ -1,6 +1,9 @@
 #include "base/wire.h"
 
 #include <xxhash.h>
+#ifdef FEEDLINE_XXH_DISPATCH
+#include <xxh_x86dispatch.h>  // The same hashes, with the widest vectors that the machine has.
+#endif
 
 #include <bit>
 #include <cstring>

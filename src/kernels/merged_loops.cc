@@ -18,9 +18,10 @@ constexpr size_t kValuesAhead = 512;
 
 template <Math kMath, class V>
 HWY_INLINE V calculate(V a, V b) {
-  if constexpr (kMath == Math::kAdd) return hn::Add(a, b);
+  const V unless_nan = hn::IfThenElseZero(hn::Eq(a, a), b);  // As in float_loops.cc.
+  if constexpr (kMath == Math::kAdd) return hn::Add(a, unless_nan);
   if constexpr (kMath == Math::kSubtract) return hn::Sub(a, b);
-  if constexpr (kMath == Math::kMultiply) return hn::Mul(a, b);
+  if constexpr (kMath == Math::kMultiply) return hn::Mul(a, unless_nan);
   return hn::Div(a, b);
 }
 

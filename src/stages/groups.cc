@@ -1,6 +1,6 @@
 // The first half of group_by_window. A flat_map follows it.
 
-#include <map>
+#include <unordered_map>
 
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
@@ -53,8 +53,12 @@ class GroupCursor final : public Cursor {
       for (Recipe& recipe : pulled_) add(std::move(recipe), out);
     }
     if (flow != Flow::kEnd) return flow;
-    for (; !groups_.empty() && out.size() < full; groups_.erase(groups_.begin())) {
-      out.push_back(form_.make(std::move(groups_.begin()->second)));
+    if (last_keys_.empty()) {
+      for (const auto& [key, rows] : groups_) last_keys_.push_back(key);
+      std::ranges::sort(last_keys_, std::greater());
+    }
+    for (; !last_keys_.empty() && out.size() < full; last_keys_.pop_back()) {
+      out.push_back(form_.make(std::move(groups_.extract(last_keys_.back()).mapped())));
     }
     return groups_.empty() ? Flow::kEnd : Flow::kMore;
   }
@@ -102,7 +106,8 @@ class GroupCursor final : public Cursor {
   CursorPtr input_;
   std::optional<int64_t> size_;
   Recipes pulled_;
-  std::map<int64_t, Recipes> groups_;  // Those that are left at the end come in this order.
+  std::unordered_map<int64_t, Recipes> groups_;
+  std::vector<int64_t> last_keys_;  // Of the groups left at the end, which come least key first.
 };
 
 class GroupStage final : public Stage {

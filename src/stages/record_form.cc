@@ -20,7 +20,7 @@ class StoredRecord final : public Payload, public FromFile {
       record->bytes = record->pooled_.view();
       return record;
     }
-    void* memory = ::operator new(sizeof(StoredRecord) + bytes.size());
+    void* memory = operator new(sizeof(StoredRecord) + bytes.size());
     auto* record = ::new (memory) StoredRecord(std::move(file), position, nullptr);
     char* start = static_cast<char*>(memory) + sizeof(StoredRecord);
     record->bytes = {start, bytes.copy(start, bytes.size())};
@@ -30,10 +30,6 @@ class StoredRecord final : public Payload, public FromFile {
   // `token` is Runtime::restore_token(), if a cursor may pass the recipe on as it is.
   StoredRecord(Ref<SourceFile> source, RecordPosition start, std::shared_ptr<const void> token)
       : file(std::move(source)), position(start), token_(std::move(token)) {}
-
-  // The sized operator would be told too small a size.
-  static void* operator new(size_t size) { return ::operator new(size); }
-  static void operator delete(void* memory) { ::operator delete(memory); }
 
   static StoredRecord& of(const Recipe& recipe) {
     return static_cast<StoredRecord&>(*recipe.payload);

@@ -1,4 +1,5 @@
-#include <unordered_set>
+#include <utility>
+#include <vector>
 
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
@@ -14,7 +15,10 @@ class SeenKeys {
  public:
   // Returns whether it is new.
   bool insert(std::string_view key) {
-    if (index_.contains(key)) return false;
+    if (2 * size_ >= index_.size()) grow_index();
+    const uint64_t hash = hash_bytes(key);
+    Entry& entry = entry_for(hash, key);
+    if (entry.key.data()) return false;
     Writer record;
     record.string(key);
     const std::string bytes = record.take();
@@ -22,7 +26,8 @@ class SeenKeys {
     char* place = open_.mutable_data<char>() + used_;
     std::ranges::copy(bytes, place);
     used_ += bytes.size();
-    index_.emplace(place + bytes.size() - key.size(), key.size());
+    entry = {hash, {place + bytes.size() - key.size(), key.size()}};
+    ++size_;
     return true;
   }
 
@@ -48,6 +53,26 @@ class SeenKeys {
   }
 
  private:
+  struct Entry {
+    uint64_t hash = 0;
+    std::string_view key;  // With no data where there is no entry.
+  };
+
+  // The key's entry, or the empty one where it belongs.
+  Entry& entry_for(uint64_t hash, std::string_view key) {
+    for (size_t place = hash;; ++place) {
+      Entry& entry = index_[place & (index_.size() - 1)];
+      if (!entry.key.data() || (entry.hash == hash && entry.key == key)) return entry;
+    }
+  }
+
+  void grow_index() {
+    const size_t size = std::max<size_t>(2 * index_.size(), 16);
+    for (const Entry& entry : std::exchange(index_, std::vector<Entry>(size))) {
+      if (entry.key.data()) entry_for(entry.hash, entry.key) = entry;
+    }
+  }
+
   void start_block(size_t needed) {
     constexpr size_t kSmallest = 256;
     constexpr size_t kLargest = size_t{64} << 10;
@@ -65,7 +90,8 @@ class SeenKeys {
   Element full_;
   Tensor open_;
   size_t used_ = 0;
-  std::unordered_set<std::string_view> index_;
+  std::vector<Entry> index_;  // A power of two, at most half full.
+  size_t size_ = 0;
 };
 
 class UniqueCursor final : public Cursor {

@@ -181,13 +181,17 @@ ChunkHead read_chunk_head(const File& file) {
   return head;
 }
 
-Block::Block(const File& file, const BlockEntry& entry) {
+void Block::load(const File& file, const BlockEntry& entry) {
+  rows_.clear();
   static const size_t largest = memory_limit();
   if (entry.raw_size > largest) {
     fail(Code::kResourceExhausted, "a block has {} bytes, more than the memory limit",
          entry.raw_size);
   }
-  content_ = allocate_buffer(entry.stored_size, 1);
+  if (!content_ || content_->size != entry.stored_size) {
+    content_ = {};  // Its memory can serve the next.
+    content_ = allocate_buffer(entry.stored_size, 1);
+  }
   file.read(entry.offset, chars_of(*content_));
   if (hash_bytes(view_of(*content_)) != entry.checksum) {
     damaged(text("the checksum of the block at offset {} does not match", entry.offset));

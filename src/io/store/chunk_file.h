@@ -76,11 +76,14 @@ ChunkHead read_chunk_head(const File& file);
 
 class Block final : public RefCounted {
  public:
-  Block(const File& file, const BlockEntry& entry);
+  // It may be used again, and then keeps its memory if that fits.
+  void load(const File& file, const BlockEntry& entry);
 
   // Copies a row, counted from the block's first.
   void read(int64_t row, const ElementSpec& spec, std::span<Slot> out) const;
-  size_t memory_size() const { return content_->size + (rows_.size() * kRowBytes); }
+  size_t memory_size() const {
+    return (content_ ? content_->size : 0) + (rows_.size() * kRowBytes);
+  }
 
  private:
   static constexpr size_t kRowBytes = sizeof(const char*) + sizeof(size_t);

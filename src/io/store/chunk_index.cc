@@ -72,17 +72,16 @@ const Extent* ChunkIndex::find(int64_t position) const {
 }
 
 Ref<Block> BlockCache::get(const std::shared_ptr<const StoredChunk>& chunk, size_t block) {
-  const BlockEntry& entry = chunk->blocks[block];
-  const bool is_shared = entry.rows.count > 1 && entry.raw_size <= kLargestSharedBlock;
-  if (is_shared) {
+  {
     const std::lock_guard lock(mutex_);
     kept_.resize(kPlaces);
     const Kept& kept = kept_[(chunk->first_block + block) % kPlaces];
     if (kept.chunk == chunk && kept.index == block) return kept.block;
   }
   host_lock::release();
-  Ref<Block> read = make_ref<Block>(*file_of(chunk), entry);
-  if (is_shared) keep({chunk, block, read});
+  Ref<Block> read = make_ref<Block>();
+  read->load(*file_of(chunk), chunk->blocks[block]);
+  keep({chunk, block, read});
   return read;
 }
 
@@ -122,36 +121,64 @@ void BlockCache::clear() {
 }
 
 bool RowReader::read_on(int64_t position, std::span<Slot> out) {
-  if (!holds(extent_.positions, position)) return false;
-  const int64_t row = extent_.row + (position - extent_.positions.first);
-  try {
-    if (!block_ || !holds(block_rows_, row)) {
-      const std::vector<BlockEntry>& entries = extent_.chunk->blocks;
-      const auto entry = std::ranges::partition_point(
-          entries, [row](const BlockEntry& each) { return each.rows.end() <= row; });
-      block_ = {};  // Its memory can serve the next.
-      block_ = blocks_.get(extent_.chunk, entry - entries.begin());
-      block_rows_ = entry->rows;
-    }
-    block_->read(row - block_rows_.first, spec_, out);
-  } catch (Error& error) {
-    extent_.positions = {};
-    if (std::string_view(error.what()).find(extent_.chunk->path) == std::string_view::npos) {
-      error.prefix(text("'{}'", extent_.chunk->path));
-    }
-    throw;
+  for (Place& place : places_) {
+    if (!holds(place.extent.positions, position)) continue;
+    read_at(place, position, out);
+    return true;
   }
-  return true;
+  return false;
 }
 
 void RowReader::read(const Extent& extent, int64_t position, std::span<Slot> out) {
-  if (extent.chunk != extent_.chunk) block_ = {};
-  extent_ = extent;
-  read_on(position, out);
+  // Another extent of the latest chunk may well be in the same block.
+  const bool is_same_chunk = latest_ && latest_->extent.chunk == extent.chunk;
+  Place& place = places_[is_same_chunk ? latest_ - places_.data() : replaced_++ % places_.size()];
+  if (!is_same_chunk) {
+    place.file = {};
+    latest_ = nullptr;
+  }
+  place.extent = extent;
+  read_at(place, position, out);
 }
 
-void RowReader::trim() {
-  if (block_ && block_->memory_size() > kLargestSharedBlock) block_ = {};
+void RowReader::read_at(Place& place, int64_t position, std::span<Slot> out) {
+  Extent& extent = place.extent;
+  const int64_t row = extent.row + (position - extent.positions.first);
+  try {
+    if (std::exchange(latest_, &place) != &place || !holds(block_rows_, row)) {
+      load_block(place, row);
+    }
+    block_->read(row - block_rows_.first, spec_, out);
+  } catch (Error& error) {
+    extent.positions = {};
+    if (std::string_view(error.what()).find(extent.chunk->path) == std::string_view::npos) {
+      error.prefix(text("'{}'", extent.chunk->path));
+    }
+    throw;
+  }
+}
+
+void RowReader::load_block(Place& place, int64_t row) {
+  const std::vector<BlockEntry>& entries = place.extent.chunk->blocks;
+  const auto entry = std::ranges::partition_point(
+      entries, [row](const BlockEntry& each) { return each.rows.end() <= row; });
+  block_rows_ = {};
+  if (entry->rows.count > 1 && entry->raw_size <= kLargestSharedBlock) {
+    block_ = {};  // Its memory can serve the next.
+    block_ = blocks_.get(place.extent.chunk, entry - entries.begin());
+  } else {
+    host_lock::release();
+    if (!place.file) place.file = blocks_.file_of(place.extent.chunk);
+    if (!block_ || !block_->is_unique()) block_ = make_ref<Block>();
+    block_->load(*place.file, *entry);
+  }
+  block_rows_ = entry->rows;
+}
+
+void RowReader::rest() {
+  places_ = {};
+  latest_ = nullptr;
+  block_ = {};
 }
 
 }  // namespace feedline::store

@@ -59,7 +59,9 @@ class ChunkIndex {
 // found with no system call. Thread-safe.
 class BlockCache {
  public:
+  // For a block that has several rows and is not large.
   Ref<Block> get(const std::shared_ptr<const StoredChunk>& chunk, size_t block);
+  std::shared_ptr<const File> file_of(const std::shared_ptr<const StoredChunk>& chunk);
   // Closes the files, and frees the blocks.
   void clear();
 
@@ -79,7 +81,6 @@ class BlockCache {
     Ref<Block> block;
   };
 
-  std::shared_ptr<const File> file_of(const std::shared_ptr<const StoredChunk>& chunk);
   void keep(Kept kept);
 
   std::mutex mutex_;
@@ -89,26 +90,36 @@ class BlockCache {
   size_t next_evicted_ = 0;
 };
 
-// One thread's place among stored rows: reading on from there needs no look-up.
+// One thread's places among stored rows: reading near them needs no look-up and no lock.
 class RowReader {
  public:
   RowReader(BlockCache& blocks, const ElementSpec& spec) : blocks_(blocks), spec_(spec) {}
 
-  // Returns false unless the position is in the extent that was read last.
+  // Returns false unless the position is in one of the extents that were read last.
   bool read_on(int64_t position, std::span<Slot> out);
-  // Errors name the file. After one, read_on() finds nothing.
+  // Errors name the file. After one, read_on() does not find that extent.
   void read(const Extent& extent, int64_t position, std::span<Slot> out);
   // Of the read that was begun last.
-  const std::shared_ptr<const StoredChunk>& chunk() const { return extent_.chunk; }
+  const std::shared_ptr<const StoredChunk>& chunk() const { return latest_->extent.chunk; }
 
-  // Lets go of a large block.
-  void trim();
+  // Forgets the extents, and lets go of their files and blocks.
+  void rest();
 
  private:
+  struct Place {
+    Extent extent;
+    std::shared_ptr<const File> file{};  // Once a block that is not shared has been read.
+  };
+
+  void read_at(Place& place, int64_t position, std::span<Slot> out);
+  void load_block(Place& place, int64_t row);
+
   BlockCache& blocks_;
   const ElementSpec& spec_;
-  Extent extent_;
-  Span block_rows_;
+  std::array<Place, 4> places_;  // A shuffle buffer seldom spans more chunks.
+  size_t replaced_ = 0;
+  const Place* latest_ = nullptr;
+  Span block_rows_;  // Of the latest place.
   Ref<Block> block_;
 };
 

@@ -76,7 +76,7 @@ bool CacheReader::read(CacheFolder& folder, int64_t position, std::span<Slot> ou
       if (folder_ == &folder && rows_.read_on(position, out)) return true;
       const CacheFolder::Found found = folder.find(position);
       if (found.extent) {
-        folder_ = &folder;
+        if (std::exchange(folder_, &folder) != &folder) rows_.rest();
         rows_.read(*found.extent, position, out);
       } else if (found.unwritten) {
         for (size_t i = 0; i < out.size(); ++i) out[i].assign((*found.unwritten)[i]);
@@ -92,7 +92,7 @@ bool CacheReader::read(CacheFolder& folder, int64_t position, std::span<Slot> ou
 
 void CacheReader::rest() {
   folder_ = nullptr;
-  rows_.trim();
+  rows_.rest();
 }
 
 void report_unwritten(const Node& cache) {

@@ -25,7 +25,7 @@ class LoadEvaluator final : public Evaluator {
       std::rethrow_exception(capture_error(node_.label(), text("element {}", recipe.position)));
     }
   }
-  void flush() override { rows_.trim(); }
+  void flush() override { rows_.rest(); }
 
  private:
   const Node& node_;

@@ -27,7 +27,8 @@ std::vector<std::string> chunk_parts(bool compress) {
 }
 
 void read_fuzzed_block(const File& file, const BlockEntry& entry, const ElementSpec& spec) {
-  const store::Block block(file, entry);
+  store::Block block;
+  block.load(file, entry);
   std::vector<Slot> slots(spec.size());
   for (int64_t row = 0; row < entry.rows.count; ++row) block.read(row, spec, slots);
 }
