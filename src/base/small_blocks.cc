@@ -150,6 +150,12 @@ void* detail::RefCounted::operator new(size_t size) {
   return block;
 }
 
-void detail::RefCounted::operator delete(void* block) { free_small(block); }
+void detail::RefCounted::operator delete(void* block) {
+#ifdef __SANITIZE_THREAD__
+  std::free(block);  // Or it would take the mutexes of two objects at one address for the same one.
+#else
+  free_small(block);
+#endif
+}
 
 }  // namespace feedline
