@@ -41,11 +41,12 @@ def translation_units(
     """Files that together include every source, written to `folder`, with their commands."""
     groups: dict[tuple[str, tuple[str, ...]], list[Path]] = {}
     for source in sources:
-        # Highway compiles a file once for each target by including it again.
-        alone = "#define HWY_TARGET_INCLUDE" in source.read_text()
         parts = source.with_suffix("").relative_to(ROOT).parts
         command = tuple(commands.get(source, USER_COMMAND))
-        groups.setdefault(("_".join(parts if alone else parts[:2]), command), []).append(source)
+        # Highway includes such a file again for each further target, which shows nothing new.
+        if "#define HWY_TARGET_INCLUDE" in source.read_text():
+            command += ("-DHWY_COMPILE_ONLY_STATIC",)
+        groups.setdefault(("_".join(parts[:2]), command), []).append(source)
     folder.mkdir(exist_ok=True)
     units = {}
     # The largest go first, so that no core is left to finish one alone.
