@@ -68,17 +68,20 @@ def _corpus(tmp_path):
 
 @pytest.mark.parametrize("pipeline", ["packed", "bucketed", "all_stages"])
 def test_it_resumes_in_a_new_process_from_a_small_state(scripts, pipeline):
-    # No seed is set, so the state must carry the seeds. The pauses let snapshots be taken.
+    # No seed is set, so the state must carry the seeds. It pauses, until a snapshot is taken.
     saved = scripts.quiet(
         PIPELINES
         + f"""
     it = {pipeline}().as_numpy_iterator()
     states, digests = {{}}, []
-    for step in range({STEPS} + 20):
-        if step % 7 == 0 and step < {STEPS}:
+    for step in range(20 * {STEPS}):
+        if step % 7 == 0:
             states[step] = it.state_dict()
+            if step >= {STEPS} and len(str(states[step])) > len(str(states[0])) + 2000:
+                break
         time.sleep(0.11 if step % 40 == 0 else 0)
         digests.append(digest(next(it)))
+    digests += [digest(next(it)) for _ in range(20)]
     print(json.dumps([states, digests]))
     """,
         FEEDLINE_THREADS="2",

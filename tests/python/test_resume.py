@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -114,14 +115,19 @@ def test_a_state_holds_origins_and_not_values():
     generated = Dataset.from_generator(arrays, output_signature=tf.TensorSpec([10_000], tf.int64))
     filtered = Dataset.range(200).map(lambda i: tf.fill([10_000], i)).filter(lambda x: x[0] >= 0)
     for source in (generated, filtered):
-        ds = source.repeat(2).shuffle(100)
+        ds = source.repeat().shuffle(100)
         it = ds.as_numpy_iterator()
-        for step in range(150):
-            next(it)
-            time.sleep(0.15 if step == 20 else 0)
-        state = it.state_dict()
+        # When a state first holds the shuffle's buffer depends on timing.
+        for _ in range(100):
+            time.sleep(0.11)
+            list(islice(it, 130))
+            state = it.state_dict()
+            if len(json.dumps(state)) > 400:
+                break
         assert 400 < len(json.dumps(state)) < 10_000
-        assert [row[0] for row in resumed(ds, state)] == [row[0] for row in it]
+        again = ds.as_numpy_iterator()
+        again.load_state_dict(state)
+        assert [row[0] for row in islice(again, 250)] == [row[0] for row in islice(it, 250)]
 
 
 def test_results_of_python_with_state_are_stored_and_not_recomputed():
