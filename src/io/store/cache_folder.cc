@@ -155,6 +155,7 @@ void CacheFolder::flush(bool waits) {
   publish_mark(kLengthName, kLengthFormat, {reach().end});
   has_length_file_ = true;
   drop_resume();
+  sweep_drafts(path_);  // A writer may have been killed after its last chunk.
   if (settings_.on_written) settings_.on_written(true);
 }
 
