@@ -89,8 +89,8 @@ check-install: toolchain
 bench: extension
 	@scripts/packages.sh dataset-fashion-mnist
 	@scripts/venv.sh test
-	@[ "$(TORCH)" = 0 ] || scripts/venv.sh torch || echo "Going on without PyTorch"
-	@.venv/test/bin/python bench/run.py --torch-python .venv/torch/bin/python $(BENCH_ARGS)
+	@[ "$(TORCH)" = 0 ] || scripts/venv.sh integrations || echo "Going on without PyTorch"
+	@.venv/test/bin/python bench/run.py --torch-python .venv/integrations/bin/python $(BENCH_ARGS)
 
 format: formatters
 	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)
