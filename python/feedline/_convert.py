@@ -69,6 +69,14 @@ def to_int(value: Any, what: str) -> int:
     return number
 
 
+def to_step_count(value: Any, what: str) -> int:
+    """As `to_int`, but any whole float will do, since counts of steps come from `1e6` and `/`."""
+    is_array = isinstance(value, (np.ndarray, _tensor.Tensor))
+    number = np.asarray(value)[()] if is_array else value
+    is_whole = isinstance(number, (float, np.floating)) and number.is_integer()
+    return to_int(int(number) if is_whole else value, what)
+
+
 def to_optional_int(value: Any, what: str) -> int | None:
     return None if value is None else to_int(value, what)
 

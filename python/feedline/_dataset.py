@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from feedline import _batching, _convert, _core, _dtypes, _elements, _nested, _spec
+from feedline import _batching, _convert, _core, _data_loader, _dtypes, _elements, _nested, _spec
 from feedline._composite import Composite
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator, NumpyDataset
@@ -18,7 +18,7 @@ from feedline._methods import (
     storing,
     windows,
 )
-from feedline._missing import refuse_name
+from feedline._missing import refuse_keras, refuse_name
 from feedline._options import Options
 from feedline._structure import ELEMENTS, lists_to_tuples
 from feedline._tensor import Tensor
@@ -36,6 +36,12 @@ def _count(value: Any, what: str) -> _core.Count:
     if not isinstance(value, Tensor):
         value = _convert.to_int(value, what)
     return _core.Count(_convert.to_value(value, _dtypes.int64), what)
+
+
+def _steps(value: Any, what: str) -> _core.Count:
+    """A count of steps, which may be a whole float."""
+    is_traced = isinstance(value, Tensor) and value._value.is_symbolic
+    return _count(value if is_traced else _convert.to_step_count(value, what), what)
 
 
 def _require_dataset(stage: str, value: Any) -> "Dataset":
@@ -286,15 +292,15 @@ class Dataset(metaclass=_DatasetType):
     def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
         """`count` passes. With None or -1 it goes on until a pass is empty."""
         return self._then(
-            self._plan.repeat(_count(-1 if count is None else count, "repeat: count"))
+            self._plan.repeat(_steps(-1 if count is None else count, "repeat: count"))
         )
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
-        return self._then(mixing.watched_for_leaks(self._plan.take(_count(count, "take: count"))))
+        return self._then(mixing.watched_for_leaks(self._plan.take(_steps(count, "take: count"))))
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """Traced maps before it are not computed for the elements that it skips."""
-        return self._then(mixing.watched_for_leaks(self._plan.skip(_count(count, "skip: count"))))
+        return self._then(mixing.watched_for_leaks(self._plan.skip(_steps(count, "skip: count"))))
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         counts = _count(num_shards, "shard: num_shards"), _count(index, "shard: index")
@@ -399,6 +405,7 @@ class Dataset(metaclass=_DatasetType):
         return self._plan.explain(self._settings.get("optimize", True))
 
     def __len__(self) -> int:
+        _data_loader.refuse_sampler()
         length = int(self.cardinality())
         if length < 0:
             problem = "infinite" if length == INFINITE_CARDINALITY else "unknown"
@@ -412,6 +419,7 @@ class Dataset(metaclass=_DatasetType):
         return f"<Dataset element_spec={self.element_spec!r}>"
 
     def __getattr__(self, name: str) -> Any:
+        refuse_keras(name)
         refuse_name("Dataset", name)
 
     # As an element of another dataset: the methods of a Composite.
@@ -449,5 +457,6 @@ class Dataset(metaclass=_DatasetType):
     def _iterator(self, epoch: int | None, *, as_numpy: bool) -> Iterator:
         if self._plan.is_inner:
             raise context.untraceable("reads a dataset that depends on its argument")
+        _data_loader.refuse_duplicates(self)
         number = _convert.to_optional_int(epoch, "iterator: epoch")
         return Iterator(self, as_numpy=as_numpy, epoch=number)

@@ -14,6 +14,12 @@ def callers() -> list[FrameType]:
     return [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
 
 
+def calling_module() -> str:
+    """For a check that a method makes: the name of the module that called the method."""
+    frame = sys._getframe(2).f_back
+    return "" if frame is None else str(frame.f_globals.get("__name__", ""))
+
+
 def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_PACKAGE)
 

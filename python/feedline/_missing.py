@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from feedline._frames import calling_module
+
 _MODEL_NAMES = frozenset({"keras", "distribute", "GradientTape", "Variable", "nn", "optimizers"})
 
 
@@ -19,6 +21,16 @@ def refuse_name(owner: str, name: str) -> NoReturn:
         f"{owner} has no {name!r}. If that is a TensorFlow name, Feedline does not offer it; "
         "docs/names.md lists the names that it has."
     )
+
+
+def refuse_keras(name: str) -> None:
+    """Keras looks for `__array__` on its input, and then refuses a Dataset with no advice."""
+    if name == "__array__" and calling_module().startswith("keras.src.trainers."):
+        from feedline.errors import WrongTypeError
+
+        raise WrongTypeError(
+            "Keras does not know a Feedline Dataset: give it feedline.feed.keras(dataset) instead"
+        )
 
 
 def module_getattr(module: str) -> Callable[[str], Any]:
