@@ -22,9 +22,10 @@ class FEEDLINE_API RefCounted {
   static void* operator new(size_t size);
   static void operator delete(void* block);
 
-  void retain() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
-  void release() noexcept {
-    if (is_unique() || count_.fetch_sub(1, std::memory_order_acq_rel) == 1) dispose();
+  void retain(uint32_t count = 1) noexcept { count_.fetch_add(count, std::memory_order_relaxed); }
+  void release(uint32_t count = 1) noexcept {
+    const bool are_all = count_.load(std::memory_order_acquire) == count;
+    if (are_all || count_.fetch_sub(count, std::memory_order_acq_rel) == count) dispose();
   }
   bool is_unique() const noexcept { return count_.load(std::memory_order_acquire) == 1; }
 
@@ -32,6 +33,21 @@ class FEEDLINE_API RefCounted {
   virtual void dispose() noexcept { delete this; }
 
   std::atomic<uint32_t> count_{1};
+};
+
+// For short lists that one thread makes and another frees.
+template <class T>
+struct SmallAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming)
+
+  SmallAllocator() = default;
+  template <class Other>
+  explicit SmallAllocator(const SmallAllocator<Other>& /*other*/) {}
+
+  T* allocate(size_t count) { return static_cast<T*>(RefCounted::operator new(count * sizeof(T))); }
+  void deallocate(T* block, size_t /*count*/) { RefCounted::operator delete(block); }
+
+  friend bool operator==(SmallAllocator /*a*/, SmallAllocator /*b*/) { return true; }
 };
 
 template <class T>

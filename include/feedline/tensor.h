@@ -37,6 +37,7 @@ class FEEDLINE_API Bytes {
   Bytes(std::string_view text, detail::Ref<detail::RefCounted> owner)
       : view_(text), owner_(std::move(owner)) {}
   const detail::RefCounted* owner() const { return owner_.get(); }
+  detail::RefCounted* detach_owner() { return owner_.detach(); }
 
   std::string_view view() const { return view_; }
 
@@ -150,7 +151,7 @@ class FEEDLINE_API Tensor {
 };
 
 // One element of a dataset: a flat list of components.
-using Element = std::vector<Tensor>;
+using Element = std::vector<Tensor, detail::SmallAllocator<Tensor>>;
 using ElementSpec = std::vector<TensorSpec>;
 
 }  // namespace feedline

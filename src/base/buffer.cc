@@ -85,6 +85,21 @@ class Pool {
   uint64_t clock_ = 0;
 };
 
+// Neighbours are mostly pieces of one text, and then one atomic operation releases them all.
+void destroy_strings(std::span<Bytes> strings) {
+  RefCounted* owner = nullptr;
+  uint32_t count = 0;
+  for (Bytes& string : strings) {
+    RefCounted* next = string.detach_owner();
+    std::destroy_at(&string);
+    if (!next) continue;
+    if (owner && next != owner) owner->release(std::exchange(count, 0));
+    owner = next;
+    ++count;
+  }
+  if (owner) owner->release(count);
+}
+
 // Lives at the start of the block that holds its data.
 class OwnedBuffer final : public Buffer {
  public:
@@ -120,7 +135,7 @@ class OwnedBuffer final : public Buffer {
   }
 
   void dispose() noexcept override {
-    if (holds_strings_) std::destroy_n(reinterpret_cast<Bytes*>(data), size / sizeof(Bytes));
+    if (holds_strings_) destroy_strings({reinterpret_cast<Bytes*>(data), size / sizeof(Bytes)});
     const size_t capacity = pooled_ ? round_to_class(size) : 0;
     void* block = this;
     this->~OwnedBuffer();

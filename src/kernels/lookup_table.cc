@@ -105,23 +105,28 @@ LookupTable::LookupTable(const Tensor& keys, const Tensor& values)
   digest_ = contents.take();
 }
 
-// Loads that overlap cover any size from 4 to 16 with no branch to mispredict.
+// Loads that overlap cover any size from 4 to 16, and three bytes any smaller one. Both are done,
+// one of them on zeros, so that there is no branch on the size to mispredict.
 inline LookupTable::Mark::Mark(std::string_view key)
-    : size(static_cast<uint32_t>(std::min<size_t>(key.size(), UINT32_MAX))) {
-  const auto four_at = [&](size_t offset) {
-    uint32_t word = 0;
-    std::memcpy(&word, &key[offset], sizeof(word));
-    return uint64_t{word};
-  };
-  const auto one_at = [&](size_t offset) { return uint64_t{static_cast<uint8_t>(key[offset])}; };
+    : first(0), last(0), size(static_cast<uint32_t>(std::min<size_t>(key.size(), UINT32_MAX))) {
+  static constexpr std::array<char, 4> kZeros{};
   if (!is_whole()) {
     first = hash_bytes(key);
-  } else if (size >= 4) {
+  } else if (size > 0) {
+    const auto is_long = static_cast<size_t>(size >= 4);
+    const std::array<const char*, 3> sources = {kZeros.data(), key.data(), kZeros.data()};
+    const auto four_at = [&](size_t offset) {
+      uint32_t word = 0;
+      std::memcpy(&word, sources[is_long] + (offset * is_long), sizeof(word));
+      return uint64_t{word};
+    };
+    const auto one_at = [&](size_t offset) {
+      return uint64_t{static_cast<uint8_t>(sources[1 + is_long][offset * (1 - is_long)])};
+    };
     const size_t step = size_t{size} / 8 * 4;  // 0, 4, or 8 for a key of 16.
     first = four_at(0) << 32U | four_at(step);
+    first |= one_at(0) << 16U | one_at(size / 2) << 8U | one_at(size - 1);
     last = four_at(size - 4) << 32U | four_at(size - 4 - step);
-  } else if (size > 0) {
-    first = one_at(0) << 16U | one_at(size / 2) << 8U | one_at(size - 1);
   }
   constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
   hash = static_cast<uint32_t>(folded_product(folded_product(first + size, kOdd) ^ last, kOdd));
@@ -144,7 +149,7 @@ inline size_t LookupTable::bucket_of(const Tensor& keys, int64_t index, const Ma
 template <class Visit>
 void LookupTable::for_each_bucket(const Tensor& keys, const Visit& visit) const {
   constexpr int64_t kKeysAtOnce = 32;
-  std::array<Mark, kKeysAtOnce> marks;
+  std::array<Mark, kKeysAtOnce> marks;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   for (int64_t first = 0; first < keys.size(); first += kKeysAtOnce) {
     const int64_t count = std::min(kKeysAtOnce, keys.size() - first);
     for (int64_t i = 0; i < count; ++i) {
@@ -166,12 +171,18 @@ void LookupTable::look_up(const Tensor& keys, const Tensor& fallback, StringWrit
     writer.write(keys.shape(), out);
     return;
   }
-  const size_t width = size_of(dtype);
   std::byte* next = out.allocate(dtype, keys.shape()).mutable_data();
-  for_each_bucket(keys, [&](const Bucket& found) {
-    copy_values(dtype, next, found.row == kNoRow ? fallback.data() : found.value.data(), 1);
-    next += width;
-  });
+  const auto copy_each = [&](auto width) {
+    for_each_bucket(keys, [&](const Bucket& found) {
+      std::memcpy(next, found.row == kNoRow ? fallback.data() : found.value.data(), width);
+      next += width;
+    });
+  };
+  if (size_of(dtype) == sizeof(int64_t)) {
+    copy_each(std::integral_constant<size_t, sizeof(int64_t)>());
+  } else {
+    copy_each(size_of(dtype));
+  }
 }
 
 }  // namespace feedline

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/ref.h"
+#include "base/table_memory.h"
 #include "kernels/strings/writer.h"
 
 namespace feedline {
@@ -42,10 +42,10 @@ class LookupTable final : public RefCounted {
 
     bool is_whole() const { return size <= 2 * sizeof(uint64_t); }
 
-    uint64_t first = 0;
-    uint64_t last = 0;
-    uint32_t size = 0;
-    uint32_t hash = 0;
+    uint64_t first;
+    uint64_t last;
+    uint32_t size;
+    uint32_t hash;
   };
 
   struct alignas(32) Bucket {
@@ -66,7 +66,7 @@ class LookupTable final : public RefCounted {
 
   Tensor keys_;
   Tensor values_;
-  std::vector<Bucket> buckets_;  // A power of two, at most half full.
+  TableMemory<Bucket> buckets_;  // A power of two, at most half full.
   std::string digest_;
 };
 

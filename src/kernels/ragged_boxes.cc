@@ -68,7 +68,8 @@ void unbox_ragged_rows(std::span<const Bytes> boxes, const TensorSpec& item, Slo
     const int64_t size = in.shape().num_elements();
     if (item.dtype == DType::kString) {
       for (Bytes& string : std::span(reinterpret_cast<Bytes*>(next), size)) {
-        string = shared_piece(box, in.string());
+        const std::string_view piece = in.string();
+        share_pieces(box, {&string, 1}, [&](size_t /*index*/) { return piece; });
       }
     } else {
       const std::string_view numbers = in.string();

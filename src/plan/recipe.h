@@ -40,7 +40,7 @@ struct Recipe {
   bool has_failed() const { return payload && payload->has_failed(); }
 };
 
-using Recipes = std::vector<Recipe>;
+using Recipes = std::vector<Recipe, detail::SmallAllocator<Recipe>>;
 
 // The recipe with Payload::without_values(), or one with no form if there is none.
 Recipe without_values(const Recipe& recipe);

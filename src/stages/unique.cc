@@ -1,6 +1,7 @@
+#include <deque>
 #include <utility>
-#include <vector>
 
+#include "base/table_memory.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
@@ -13,10 +14,14 @@ namespace {
 // shares those and copies only the last.
 class SeenKeys {
  public:
+  // A hint that a key with this hash_bytes() is inserted soon.
+  void prefetch(uint64_t hash) const {
+    if (!index_.empty()) __builtin_prefetch(&index_[hash & (index_.size() - 1)]);
+  }
+
   // Returns whether it is new.
-  bool insert(std::string_view key) {
+  bool insert(std::string_view key, uint64_t hash) {
     if (2 * size_ >= index_.size()) grow_index();
-    const uint64_t hash = hash_bytes(key);
     Entry& entry = entry_for(hash, key);
     if (entry.key.data()) return false;
     Writer record;
@@ -41,7 +46,7 @@ class SeenKeys {
       Reader keys(block);
       for (const char* end = block.data(); end != block.data() + block.size();) {
         const std::string_view key = keys.string();
-        insert(key);
+        insert(key, hash_bytes(key));
         end = key.data() + key.size();
       }
     };
@@ -68,7 +73,7 @@ class SeenKeys {
 
   void grow_index() {
     const size_t size = std::max<size_t>(2 * index_.size(), 16);
-    for (const Entry& entry : std::exchange(index_, std::vector<Entry>(size))) {
+    for (const Entry& entry : std::exchange(index_, TableMemory<Entry>(size))) {
       if (entry.key.data()) entry_for(entry.hash, entry.key) = entry;
     }
   }
@@ -90,7 +95,7 @@ class SeenKeys {
   Element full_;
   Tensor open_;
   size_t used_ = 0;
-  std::vector<Entry> index_;  // A power of two, at most half full.
+  TableMemory<Entry> index_;  // A power of two, at most half full.
   size_t size_ = 0;
 };
 
@@ -104,7 +109,7 @@ class UniqueCursor final : public Cursor {
     const Flow flow = input_.fetch(limit);
     while (limit > 0 && input_.has_next()) {
       const Outcome& outcome = input_.outcome();
-      if (!outcome.error && !is_new(outcome.values[0])) {
+      if (!next_is_new()) {
         input_.pop();
         continue;
       }
@@ -120,10 +125,21 @@ class UniqueCursor final : public Cursor {
     return flow;
   }
 
-  bool is_new(const Tensor& value) {
-    Writer key;
-    key.tensor(value);
-    return seen_.insert(key.take());
+  // An error is. Keys are made a few ahead, so that their cache misses in a large set overlap.
+  bool next_is_new() {
+    constexpr size_t kKeysAhead = 16;
+    const auto rest = std::span(input_.chunk().outcomes).subspan(input_.index());
+    while (keys_.size() < std::min(kKeysAhead, rest.size())) {
+      Writer key;
+      if (const Outcome& outcome = rest[keys_.size()]; !outcome.error)
+        key.tensor(outcome.values[0]);
+      Key& made = keys_.emplace_back(Key{key.take()});
+      made.hash = hash_bytes(made.bytes);
+      seen_.prefetch(made.hash);
+    }
+    const bool is_new = rest[0].error || seen_.insert(keys_.front().bytes, keys_.front().hash);
+    keys_.pop_front();
+    return is_new;
   }
 
   void save_state(RecipeWriter& out) const override {
@@ -135,8 +151,14 @@ class UniqueCursor final : public Cursor {
     input_.restore(in);
   }
 
+  struct Key {
+    std::string bytes;
+    uint64_t hash = 0;
+  };
+
   Node& node_;
   ComputedInput input_;
+  std::deque<Key> keys_;  // Of the next elements of the input's chunk.
   SeenKeys seen_;
 };
 

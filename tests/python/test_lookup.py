@@ -120,3 +120,19 @@ def test_every_byte_of_a_key_counts():
     entries = tf.lookup.KeyValueTensorInitializer(tensor, np.arange(len(keys)))
     found = tf.lookup.StaticHashTable(entries, -1).lookup(tensor)
     assert found.numpy().tolist() == list(range(len(keys)))
+
+
+def test_words_and_keys_of_every_length_and_byte():
+    random = np.random.default_rng(0)
+    alphabet = np.array([*b" \t\n\v\f\r" * 4, *range(256)], np.uint8)
+    lines = [random.choice(alphabet, size).tobytes() for size in [*range(200), 5000]]
+    lines += [b"x" * size for size in (63, 64, 65, 128)]
+    words = sorted({word for line in lines[::2] for word in line.split()})
+    numbers = {word: number for number, word in enumerate(words)}
+    table = tf.lookup.StaticHashTable(
+        tf.lookup.KeyValueTensorInitializer(words, np.arange(len(words))), -1
+    )
+    for line in lines:
+        pieces = tf.strings.split(line)
+        assert pieces.numpy().tolist() == line.split()
+        assert table.lookup(pieces).numpy().tolist() == [numbers.get(w, -1) for w in line.split()]

@@ -56,10 +56,8 @@ Kernel cutting_kernel(const OpUse& use, Cut cut) {
     });
     auto* out = call.output().allocate(DType::kString, {splits.back()}).mutable_data<Bytes>();
     for (size_t row = 0; row + 1 < splits.size(); ++row) {
-      const Bytes& whole = call.input(0).data<Bytes>()[row];
-      for (int64_t i = splits[row]; i < splits[row + 1]; ++i) {
-        out[i] = shared_piece(whole, pieces[i]);
-      }
+      share_pieces(call.input(0).data<Bytes>()[row], {out + splits[row], out + splits[row + 1]},
+                   [&](size_t i) { return pieces[splits[row] + i]; });
     }
     if (pieces.size() > kMostKeptPieces) pieces = std::vector<std::string_view>();
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -17,24 +18,45 @@ std::string_view from_first_word(std::string_view text) {
   return {std::ranges::find_if_not(text, kSeparatesWords), text.end()};
 }
 
-// Finds the edges of words a block at a time, since a branch on each byte is mispredicted at each.
+// Bit i says whether byte i of the eight at `bytes` belongs to a word.
+uint64_t letters_among_eight(const char* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kEach = 0x0101010101010101;
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  // With the top bits cleared, a sum carries into its own byte's top bit and no further.
+  const uint64_t low = word & (kEach * 0x7F);
+  const auto reaches = [&](uint64_t least) { return low + (kEach * (0x80 - least)); };
+  const uint64_t white = (reaches('\t') ^ reaches('\r' + 1)) | (reaches(' ') ^ reaches(' ' + 1));
+  constexpr uint64_t kGathersTopBits = 0x0002040810204081;
+  return ((word | ~white) & (kEach * 0x80)) * kGathersTopBits >> 56U;
+}
+
+// Finds the edges of words as bits, since a branch on each byte is mispredicted at each edge.
 void split_all_words(std::string_view text, std::vector<std::string_view>& pieces) {
-  constexpr size_t kBytesAtOnce = 256;
-  std::array<size_t, kBytesAtOnce + 2> edges;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  size_t count = 0;
-  for (size_t next = 0; next < text.size();) {
-    bool in_word = count == 1;
-    for (const size_t end = std::min(next + kBytesAtOnce, text.size()); next < end; ++next) {
-      const bool is_letter = !kSeparatesWords(text[next]);
-      edges[count] = next;
-      count += static_cast<size_t>(is_letter != std::exchange(in_word, is_letter));
+  constexpr size_t kBytesAtOnce = 64;
+  std::array<char, kBytesAtOnce> last;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const char* word = nullptr;           // The start of one that has not ended.
+  for (size_t first = 0; first <= text.size(); first += kBytesAtOnce) {
+    const char* start = text.data() + first;
+    const char* block = start;
+    if (text.size() - first < kBytesAtOnce) {
+      last.fill(' ');
+      std::ranges::copy(text.substr(first), last.begin());
+      block = last.data();
     }
-    if (next == text.size() && in_word) edges[count++] = next;
-    for (size_t i = 0; i + 1 < count; i += 2) {
-      pieces.emplace_back(&text[edges[i]], edges[i + 1] - edges[i]);
+    uint64_t letters = 0;
+    for (size_t i = 0; i < kBytesAtOnce; i += 8) letters |= letters_among_eight(block + i) << i;
+    const uint64_t after_letters = letters << 1U | (word ? 1U : 0U);
+    uint64_t begins = letters & ~after_letters;
+    const auto next_begin = [&] {
+      return start + std::countr_zero(std::exchange(begins, begins & (begins - 1)));
+    };
+    for (uint64_t ends = after_letters & ~letters; ends != 0; ends &= ends - 1) {
+      pieces.emplace_back(word ? std::exchange(word, nullptr) : next_begin(),
+                          start + std::countr_zero(ends));
     }
-    if (count % 2 == 1) edges[0] = edges[count - 1];
-    count %= 2;
+    if (begins != 0) word = next_begin();
   }
 }
 

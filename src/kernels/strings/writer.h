@@ -10,11 +10,18 @@
 
 namespace feedline {
 
-// `piece` lies within `whole`, and keeps it alive. For pieces that together use most of it.
-inline Bytes shared_piece(const Bytes& whole, std::string_view piece) {
-  if (piece.empty()) return {};
+// Sets `out` to `piece(0)`, `piece(1)` and so on. They lie within `whole`, and keep it alive, so
+// together they should use most of it.
+template <class Piece>
+void share_pieces(const Bytes& whole, std::span<Bytes> out, const Piece& piece) {
   auto* owner = const_cast<RefCounted*>(whole.owner());
-  return {piece, owner ? share(*owner) : Ref<RefCounted>()};
+  uint32_t count = 0;
+  for (size_t i = 0; i < out.size(); ++i) count += static_cast<uint32_t>(!piece(i).empty());
+  if (owner) owner->retain(count);
+  for (size_t i = 0; i < out.size(); ++i) {
+    const std::string_view view = piece(i);
+    out[i] = view.empty() ? Bytes() : Bytes(view, Ref<RefCounted>(owner));
+  }
 }
 
 // Makes a tensor of new strings, with one allocation for all their text. Reuse it.
