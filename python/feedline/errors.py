@@ -10,8 +10,10 @@ from feedline._missing import module_getattr as _module_getattr
 class OpError(Exception):
     """The base of all that Feedline raises."""
 
-    def __init__(self, *args: object) -> None:
-        # TensorFlow's constructors take a node and an op before the message.
+    def __init__(self, *args: object, message: str | None = None) -> None:
+        # TensorFlow's constructors take a node and an op before the message. PyTorch gives it by
+        # name, when it raises a DataLoader worker's error in the main process.
+        args = args if message is None else (message,)
         super().__init__(*(args[2:3] if len(args) >= 3 else args))
 
     @property
