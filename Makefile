@@ -26,13 +26,14 @@ DEADLINE_TESTS := tests/python/test_stopping.py
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
-.PHONY: help demo test lint sanitize fuzz check-install bench format names clean \
+.PHONY: help demo test test-integrations lint sanitize fuzz check-install bench format names clean \
   toolchain test-toolchain extension configure formatters
 .NOTPARALLEL:
 
 help:
 	@echo "make demo           train a small CNN on Fashion-MNIST"
 	@echo "make test           run the C++ and Python tests (PYTEST_ARGS=..., UNITY=OFF)"
+	@echo "make test-integrations  install the frameworks, and run their tests and the examples"
 	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
@@ -58,6 +59,12 @@ ifeq ($(PYTEST_ARGS),)
 else
 	.venv/test/bin/python -m pytest $(PYTEST_ARGS)
 endif
+
+test-integrations: extension
+	@scripts/packages.sh dataset-fashion-mnist || echo "The tests that need it will be skipped"
+	@scripts/venv.sh integrations
+	OMP_NUM_THREADS=1 .venv/integrations/bin/python -m pytest -q -rs -n $(JOBS) --dist worksteal \
+	  tests/integrations $(PYTEST_ARGS)
 
 lint: formatters configure
 	@scripts/packages.sh clang-tidy-19

@@ -22,8 +22,10 @@ CLASSES = ["tf.data.Dataset", "tf.data.Iterator", "tf.RaggedTensor", "tf.lookup.
 
 # What TensorFlow lacks. A module stands for all that is in it.
 ADDED = {
-    "tf": "ceil log get_limits set_limits SlowPathWarning feed text",
-    "tf.data.Dataset": "explain from_indexable global_shuffle indexed iterator pack split",
+    "tf": "ceil log get_limits set_limits SlowPathWarning feed loop text",
+    "tf.data.Dataset": (
+        "distribute explain from_indexable global_shuffle indexed iterator pack split"
+    ),
     "tf.data.Iterator": "close load_state_dict state_dict stats",
     "tf.datasets": "csv image_folder",
     "tf.errors": "LeakWarning SlowPathWarning StallWarning WrongTypeError",

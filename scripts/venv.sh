@@ -22,7 +22,8 @@ fi
 echo "Setting up $venv"
 rm -rf "$venv"
 scripts/quietly.sh "venv-$name" "$python" -m venv "$venv"
-scripts/quietly.sh "pip-$name" "$venv/bin/python" -m pip install -r "requirements/$name.txt"
+# Compiling every module would take most of the time, and few of them are ever imported.
+scripts/quietly.sh "pip-$name" "$venv/bin/python" -m pip install --no-compile -r "requirements/$name.txt"
 # CMake remembers where the last interpreter's headers were.
 [[ $name != build ]] || rm -f build/release/{CMakeCache.txt,build.ninja}
 echo "$wanted" >"$venv/installed"

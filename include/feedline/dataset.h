@@ -12,6 +12,7 @@
 #include "feedline/expr.h"
 #include "feedline/iterator.h"
 #include "feedline/options.h"
+#include "feedline/replicas.h"
 #include "feedline/tensor.h"
 
 namespace feedline {
@@ -136,6 +137,9 @@ class FEEDLINE_API Dataset {
   Dataset snapshot(const std::string& path, const StoreOptions& options = {}) const;
   // Writes every element now.
   void save(const std::string& path, const StoreOptions& options = {}) const;
+
+  // This replica's rows of each batch. Only stages that need no values may follow.
+  Dataset distribute(const Replica& replica, const Distribution& distribution = {}) const;
 
   // Replaces the options. They pass on to derived datasets, and apply to the whole pipeline.
   Dataset with_options(const Options& options) const;

@@ -9,6 +9,7 @@
 #include "feedline/iterator.h"
 #include "feedline/limits.h"
 #include "feedline/options.h"
+#include "feedline/replicas.h"
 #include "feedline/shape.h"
 #include "feedline/stats.h"
 #include "feedline/tensor.h"

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 namespace feedline {
+
+class ProcessGroup;
 
 // In place of a buffer size or a degree of parallelism: let Feedline choose.
 inline constexpr int64_t kAutotune = -1;
@@ -26,6 +29,8 @@ struct Options {
   bool optimize = true;
   // Whether to refuse a pipeline that calls user code instead of native ops.
   bool require_native = false;
+  // Through it, the replicas of a distributed dataset agree on their plan, seeds, epoch and end.
+  std::shared_ptr<ProcessGroup> group{};
 };
 
 }  // namespace feedline

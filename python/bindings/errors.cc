@@ -1,5 +1,7 @@
 #include "bindings/errors.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/warning.h"
 #include "bindings/hooks.h"
@@ -10,6 +12,17 @@ namespace {
 void raise(nb::handle exception) {
   PyErr_Restore(Py_NewRef(Py_TYPE(exception.ptr())), Py_NewRef(exception.ptr()),
                 PyException_GetTraceback(exception.ptr()));
+}
+
+// Libraries also raise OSError for bad content, but then with no number from the system.
+bool tells_of_io(PyObject* exception) {
+  const auto is_a = [&](PyObject* type) { return PyErr_GivenExceptionMatches(exception, type); };
+  if (!is_a(PyExc_OSError)) return false;
+  const PyObject* number = reinterpret_cast<PyOSErrorObject*>(exception)->myerrno;
+  return (number && number != Py_None) || is_a(hooks().own_error.ptr()) ||
+         std::ranges::any_of(std::array{PyExc_FileNotFoundError, PyExc_PermissionError,
+                                        PyExc_ConnectionError, PyExc_TimeoutError},
+                             is_a);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -29,8 +42,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-PythonError::PythonError(std::string message, nb::object holder)
-    : Error(Code::kUnknown, std::move(message)), holder_(std::move(holder)) {}
+PythonError::PythonError(Code code, std::string message, nb::object holder)
+    : Error(code, std::move(message)), holder_(std::move(holder)) {}
 
 PythonError PythonError::fetch() {
   PyObject* type = nullptr;
@@ -52,9 +65,10 @@ PythonError PythonError::fetch() {
     }
     PyErr_Clear();
   }
+  const Code code = tells_of_io(value) ? Code::kUnavailable : Code::kUnknown;
   nb::list holder;
   holder.append(nb::steal(value));
-  return {std::move(message), std::move(holder)};
+  return {code, std::move(message), std::move(holder)};
 }
 
 nb::object checked(PyObject* result) {

@@ -19,7 +19,7 @@ class PythonError final : public Error {
   nb::handle holder() const { return holder_.get(); }
 
  private:
-  PythonError(std::string message, nb::object holder);
+  PythonError(Code code, std::string message, nb::object holder);
 
   SharedObject holder_;
 };

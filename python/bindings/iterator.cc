@@ -35,8 +35,10 @@ class PythonIterator {
     return nesting_.pack(*std::move(element), as_numpy_);
   }
 
-  nb::bytes save() {
-    const std::string state = without_gil([this] { return iteration_->save(); });
+  void allow_behind(int64_t count) { iteration_->allow_behind(count); }
+
+  nb::bytes save(int64_t back) {
+    const std::string state = without_gil([&] { return iteration_->save(back); });
     return nb::bytes(state.data(), state.size());
   }
 
@@ -107,6 +109,7 @@ const bool kIteratorBound = register_bindings([](nb::module_& module) {
            nb::arg("model").none(), nb::arg("as_numpy"))
       .def("__next__", &PythonIterator::next)
       .def("_save", &PythonIterator::save)
+      .def("_allow_behind", &PythonIterator::allow_behind)
       .def("_restore", &PythonIterator::restore)
       .def("_stop", &PythonIterator::stop)
       .def("_close", &PythonIterator::close)

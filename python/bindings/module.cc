@@ -56,10 +56,10 @@ NB_MODULE(_core, module) {
   install_error_handling();
   for (const auto bind : module_parts()) bind(module);
 
-  module.def("set_hooks", [](nb::object tensor_type, nb::object to_value, nb::object make_error,
-                             nb::object hand_over, nb::object warn) {
-    hooks() = {tensor_type.release(), to_value.release(), make_error.release(), hand_over.release(),
-               warn.release()};
+  module.def("set_hooks", [](nb::object tensor_type, nb::object own_error, nb::object to_value,
+                             nb::object make_error, nb::object hand_over, nb::object warn) {
+    hooks() = {tensor_type.release(), own_error.release(), to_value.release(),
+               make_error.release(),  hand_over.release(), warn.release()};
   });
   module.def("begin_exit", begin_exit);
   module.def("set_seed", set_global_seed, nb::arg("seed").none());

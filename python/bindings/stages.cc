@@ -70,6 +70,15 @@ const bool kStagesBound = register_bindings([](nb::module_& module) {
   plan.def_prop_ro("spec", [](const Plan& self) { return to_plain(self.stage->spec()); })
       .def_prop_ro("cardinality", [](const Plan& self) { return self.stage->cardinality(); })
       .def_prop_ro("is_inner", [](const Plan& self) { return self.stage->is_inner(); })
+      .def_prop_ro("replica",
+                   [](const Plan& self) -> std::optional<std::pair<int64_t, int64_t>> {
+                     const std::optional<Sharing>& sharing = self.stage->sharing();
+                     if (!sharing) return std::nullopt;
+                     return std::pair(sharing->replica.count, sharing->replica.rank);
+                   })
+      .def_prop_ro(
+          "is_by_source",
+          [](const Plan& self) { return self.stage->sharing().value_or(Sharing()).by_source; })
       .def("explain", [](const Plan& self,
                          bool optimize) { return to_python_text(explain(*self.stage, optimize)); })
       .def("concatenate",

@@ -68,6 +68,22 @@ def unbatch(plan: _core.Plan, model: Any) -> Planned:
     return unbox_rows(plan.unbatch(), model)
 
 
+def around_rows(
+    plan: _core.Plan, model: Any, stage: Callable[[_core.Plan], _core.Plan], *, adds_one: bool
+) -> Planned:
+    """Applies a stage that picks rows of each batch, and perhaps adds a last component."""
+
+    def unbox(leaf: Tensor, whole: Any) -> Any:
+        return (
+            leaf if whole is ... else whole._with_shape(leaf.shape + whole.shape[1:])._unboxed(leaf)
+        )
+
+    boxed, boxed_model = _map_leaves("box", (plan, model), box_rows)
+    if adds_one:
+        model, boxed_model = (model, ...), (boxed_model, ...)
+    return _map_leaves("unbox", (stage(boxed), boxed_model), unbox, model)
+
+
 def _per_component(model: Any, given: Any, what: str) -> list[Any]:
     """The parts of `given` that lie where the model has leaves. None stands for all below it."""
     if given is None or not ELEMENTS.is_nested(model):

@@ -13,6 +13,7 @@ from feedline._methods import (
     mixing,
     ragged,
     reductions,
+    replicas,
     running,
     sequences,
     storing,
@@ -75,6 +76,7 @@ class Dataset(metaclass=_DatasetType):
     _settings: dict[str, Any]  # The options that are set.
     _kept: tuple[Any, ...]  # The Python code of the plan, which refers to it only weakly.
     _parts: _nested.Parts | None = None  # Once it has been an element.
+    _is_masked = False  # Whether its elements are `(batch, mask)` from distribute.
 
     def __init__(self) -> None:
         raise TypeError("make a Dataset with from_tensor_slices, from_generator, range or the like")
@@ -93,7 +95,10 @@ class Dataset(metaclass=_DatasetType):
         return dataset
 
     def _then(self, plan: _core.Plan, model: Any = _SAME, kept: Iterable[Any] = ()) -> "Dataset":
-        return Dataset._make(plan, self._model if model is _SAME else model, [self], kept)
+        dataset = Dataset._make(plan, self._model if model is _SAME else model, [self], kept)
+        if self._is_masked and model is _SAME and plan.spec == self._plan.spec:
+            dataset._is_masked = True
+        return dataset
 
     # Sources.
 
@@ -377,6 +382,8 @@ class Dataset(metaclass=_DatasetType):
         dataset = self._then(self._plan)
         dataset._settings |= options._settings()
         return dataset
+
+    distribute = replicas.distribute
 
     # Storing it.
 

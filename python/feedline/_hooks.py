@@ -74,4 +74,4 @@ def _warn(message: str) -> None:
 
 
 def install() -> None:
-    _core.set_hooks(Tensor, _to_value, _make_error, _hand_over, _warn)
+    _core.set_hooks(Tensor, errors.OpError, _to_value, _make_error, _hand_over, _warn)

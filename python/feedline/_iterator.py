@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from feedline import _core, _options
+from feedline import _core, _groups, _options
 from feedline.errors import DataLossError, OutOfRangeError
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Iterator(_core.Iterator):
         self, dataset: "Dataset", *, as_numpy: bool, epoch: int | None = None, advance: bool = True
     ) -> None:
         options = _options.to_core(dataset._settings)
+        if group := _groups.group_of(dataset._plan.replica):
+            group.give_to(options)
         super().__init__(dataset._plan, options, epoch, advance, dataset._model, as_numpy)
         self._dataset = dataset  # It keeps the Python code alive.
         _live.add(self)
@@ -49,7 +51,16 @@ class Iterator(_core.Iterator):
 
     def state_dict(self) -> dict[str, Any]:
         """The place just after the last element received. It survives `json.dumps`."""
-        return {_STATE_KEY: base64.b64encode(self._save()).decode()}
+        return self._state_before(0)
+
+    def _state_before(self, count: int) -> dict[str, Any]:
+        """The state from `count` elements ago, if `_allow_behind` was told so before those."""
+        plan = self._dataset._plan
+        # Checkpoint libraries keep one replica's value of a key that all have.
+        key = (
+            f"{_STATE_KEY}_{plan.replica[1]}" if plan.replica and plan.is_by_source else _STATE_KEY
+        )
+        return {key: base64.b64encode(self._save(count)).decode()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Goes to a saved place, and restores the dataset's seeds and epoch counters.
@@ -57,7 +68,9 @@ class Iterator(_core.Iterator):
         A state that is damaged, or from another pipeline, raises and changes nothing.
         """
         try:
-            saved = base64.b64decode(state[_STATE_KEY], validate=True)
+            keys = [key for key in state if str(key).startswith(_STATE_KEY)]
+            (key,) = keys if len(keys) == 1 else self.state_dict()
+            saved = base64.b64decode(state[key], validate=True)
         except (LookupError, TypeError, ValueError) as error:
             raise DataLossError(
                 f"iterator state: it is damaged, or not from state_dict(): {error!r}"

@@ -8,6 +8,7 @@
 #include "runtime/iteration.h"
 #include "stages/closure.h"
 #include "stages/rows.h"
+#include "stages/stages.h"
 
 namespace feedline {
 namespace {
@@ -46,10 +47,6 @@ bool is_impure_dataset(const Stage& dataset) {
   return dataset.random_depth() > 0 || reads_files_anywhere(dataset);
 }
 
-bool is_kind_among(const Stage& stage, std::initializer_list<std::string_view> kinds) {
-  return std::ranges::find(kinds, stage.kind()) != kinds.end();
-}
-
 // Whether its length is unknown only for want of the values that it takes from functions.
 bool is_countable(const Stage& stage) {
   if (stage.cardinality() != kUnknownCardinality) return true;
@@ -60,9 +57,10 @@ bool is_countable(const Stage& stage) {
   const auto inputs_are_countable = [&] {
     return std::ranges::all_of(stage.inputs(), [](const StagePtr& s) { return is_countable(*s); });
   };
-  return is_kind_among(stage, {"range", "rows", "map", "shuffle", "batch", "padded_batch", "window",
-                               "take", "skip", "shard", "repeat", "zip", "concatenate", "cache",
-                               "prefetch", "closure", "nested", "select"}) &&
+  return stages::is_one_of(
+             stage, {"range", "rows", "map", "shuffle", "batch", "padded_batch", "window", "take",
+                     "skip", "shard", "repeat", "zip", "concatenate", "cache", "prefetch",
+                     "closure", "nested", "select"}) &&
          inputs_are_countable();
 }
 
@@ -96,7 +94,7 @@ Value apply_cardinality(const StagePtr& dataset) {
   Value known(Tensor::scalar(dataset->cardinality()));
   if (dataset->cardinality() != kUnknownCardinality) return known;
   StagePtr counted = dataset;
-  while (is_kind_among(*counted, {"map", "shuffle", "cache", "prefetch"})) {
+  while (stages::is_one_of(*counted, {"map", "shuffle", "cache", "prefetch"})) {
     counted = counted->inputs()[0];
   }
   if (std::optional<Value> rows = stages::number_of_rows(*counted)) return *std::move(rows);

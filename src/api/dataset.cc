@@ -8,6 +8,7 @@
 #include "runtime/iteration.h"
 #include "stages/drawn_order.h"
 #include "stages/records.h"
+#include "stages/replicas/distribute.h"
 #include "stages/stages.h"
 
 namespace feedline {
@@ -168,6 +169,10 @@ Dataset Dataset::padded_batch(int64_t batch_size, const std::vector<Shape>& padd
                               const Element& padding_values, bool drop_remainder) const {
   return then(
       stages::padded_batch(stage_, batch_size, padded_shapes, padding_values, drop_remainder));
+}
+
+Dataset Dataset::distribute(const Replica& replica, const Distribution& distribution) const {
+  return then(stages::distribute(stage_, replica, distribution));
 }
 
 Dataset Dataset::unbatch() const { return then(stages::unbatch(stage_)); }

@@ -31,6 +31,17 @@ void Error::locate(std::string_view stage, std::string_view element) {
   stage_ = stage;
 }
 
+bool is_io_failure(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const FileChanged&) {
+    return true;
+  } catch (const Error& other) {
+    return other.code() == Code::kNotFound || other.code() == Code::kPermissionDenied ||
+           other.code() == Code::kUnavailable || other.code() == Code::kDeadlineExceeded;
+  }
+}
+
 std::exception_ptr capture_error(std::string_view stage, std::string_view element) {
   try {
     throw;

@@ -49,6 +49,15 @@ template <class... Args>
   fail<Args...>(Code::kInvalidArgument, format, args...);
 }
 
+// Code::kDataLoss for a file that is not what it was a moment ago, as against one that is damaged.
+struct FileChanged final : Error {
+  explicit FileChanged(std::string message) : Error(Code::kDataLoss, std::move(message)) {}
+};
+
+// Whether the error tells of a failure to read, which another process may not meet, and not of what
+// was read.
+bool is_io_failure(const std::exception_ptr& error);
+
 // "a, b, c".
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {

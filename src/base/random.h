@@ -42,6 +42,8 @@ struct DrawKeys {
   uint64_t for_op(std::optional<int64_t> seed, int64_t ordinal) const {
     return seed ? mix(named, *seed) : mix(automatic, ordinal);
   }
+
+  friend bool operator==(const DrawKeys&, const DrawKeys&) = default;
 };
 
 // Seeds the stages built, and the eager draws made, from now on. With no seed, they use entropy.

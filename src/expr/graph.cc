@@ -36,6 +36,15 @@ bool Graph::has_op_with(uint32_t flags) const {
   return found;
 }
 
+bool Graph::draws_without_seed() const {
+  bool found = false;
+  for_each_node(*this, [&](const GraphNode& node) {
+    found = found || (node.op->has(Op::kRandom) && !node.op->has(Op::kUserCode) &&
+                      !node.attrs.contains("seed"));
+  });
+  return found;
+}
+
 std::vector<UserCodePtr> Graph::user_code() const {
   std::vector<UserCodePtr> found;
   for_each_node(*this, [&](const GraphNode& node) {

@@ -86,6 +86,8 @@ struct Graph {
 
   // These look into nested graphs too.
   bool has_op_with(uint32_t flags) const;
+  // Whether a native op draws, and has no seed of its own.
+  bool draws_without_seed() const;
   std::vector<UserCodePtr> user_code() const;
 };
 

@@ -53,7 +53,7 @@ class LocalFile final : public File {
           pread(descriptor_, buffer.data(), buffer.size(), static_cast<off_t>(offset));
       if (got < 0 && errno == EINTR) continue;
       if (got < 0) fail_with_errno("read", path_);
-      if (got == 0) fail(Code::kDataLoss, "'{}' ends early, at offset {}", path_, offset);
+      if (got == 0) throw FileChanged(text("'{}' ends early, at offset {}", path_, offset));
       buffer = buffer.subspan(got);
       offset += got;
     }

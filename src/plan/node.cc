@@ -28,12 +28,15 @@ class DrawChooser {
  public:
   explicit DrawChooser(const EpochChoice& choice) : choice_(choice) {}
 
-  void visit(const Stage& stage, bool frozen) {
+  // `given` is the epoch that a later stage has chosen for this one.
+  void visit(const Stage& stage, std::optional<int64_t> given) {
     if (stage.random_depth() == 0) return;
-    for (const StagePtr& input : stage.inputs()) visit(*input, frozen || stage.freezes_input());
-    if (Randomness* randomness = stage.randomness()) {
-      draws.push_back({randomness->seeds(), frozen ? 0 : epoch_of(*randomness)});
-    }
+    Randomness* randomness = stage.randomness();
+    const int64_t epoch = given || !randomness ? given.value_or(0) : epoch_of(*randomness);
+    if (stage.counts_epochs()) given = epoch;
+    if (stage.freezes_input()) given = 0;
+    for (const StagePtr& input : stage.inputs()) visit(*input, given);
+    if (randomness) draws.push_back({randomness->seeds(), epoch});
   }
 
   std::vector<NodeDraws> draws;
@@ -77,7 +80,7 @@ void Node::gather(const Context& context, std::span<const int64_t> positions, Re
 
 std::vector<NodeDraws> choose_draws(const Stage& root, const EpochChoice& choice) {
   DrawChooser chooser(choice);
-  chooser.visit(root, false);
+  chooser.visit(root, std::nullopt);
   return std::move(chooser.draws);
 }
 
@@ -121,6 +124,7 @@ Node& NodeTree::build(const Stage& stage, Runtime& runtime, uint64_t path, Rewri
   }
   Node& node = add(stage, runtime, std::move(inputs));
   node.rewriting_ = rewriting;
+  node.is_distributed_ = plan_->sharing().has_value();
   const bool is_hint = stage.role() == Stage::Role::kHint;
   node.label_ = is_hint ? node.input().label_ : label_of(stage, node.number_);
   node.counters_ = is_hint ? node.input().counters_ : std::make_shared<Counters>();
@@ -139,6 +143,7 @@ Node& NodeTree::copy(const Node& model, Runtime& runtime) {
   for (const Node* input : model.inputs_) inputs.push_back(&copy(*input, runtime));
   Node& node = add(*model.stage_, runtime, std::move(inputs));
   node.rewriting_ = model.rewriting_;
+  node.is_distributed_ = model.is_distributed_;
   node.label_ = model.label_;
   node.counters_ = model.counters_;
   node.keys_ = model.keys_;

@@ -38,6 +38,8 @@ class Node {
   const std::string& label() const { return label_; }
 
   Rewriting rewriting() const { return rewriting_; }
+  // Whether the run is one of several replicas.
+  bool is_distributed() const { return is_distributed_; }
 
   // Of a random stage: keys for this epoch and this place in the plan, and keys for all.
   const DrawKeys& keys() const { return keys_; }
@@ -63,6 +65,7 @@ class Node {
   std::shared_ptr<Counters> counters_;
   int number_ = -1;
   Rewriting rewriting_ = Rewriting::kOff;
+  bool is_distributed_ = false;
   std::string label_;
   DrawKeys keys_;
   DrawKeys fixed_keys_;
@@ -73,6 +76,8 @@ class Node {
 struct NodeDraws {
   DrawKeys seeds;
   int64_t epoch = 0;
+
+  friend bool operator==(const NodeDraws&, const NodeDraws&) = default;
 };
 
 // Which epoch a new run is.

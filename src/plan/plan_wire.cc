@@ -69,9 +69,9 @@ uint64_t hash_scopes(const Stage& stage, std::vector<const Scope*>& open) {
 }  // namespace
 
 void PlanWriter::scope(const ScopePtr& scope) {
-  const auto known = std::ranges::find(scopes_, scope);
-  count(known - scopes_.begin());
-  if (known == scopes_.end()) scopes_.push_back(scope);
+  const auto known = std::ranges::find(scopes, scope);
+  count(known - scopes.begin());
+  if (known == scopes.end()) scopes.push_back(scope);
 }
 
 void PlanWriter::optional(std::optional<int64_t> value) {
@@ -80,9 +80,9 @@ void PlanWriter::optional(std::optional<int64_t> value) {
 }
 
 ScopePtr PlanReader::scope() {
-  const int64_t number = index(std::ssize(scopes_) + 1);
-  if (number == std::ssize(scopes_)) scopes_.push_back(std::make_shared<Scope>());
-  return scopes_[number];
+  const int64_t number = index(std::ssize(scopes) + 1);
+  if (number == std::ssize(scopes)) scopes.push_back(std::make_shared<Scope>());
+  return scopes[number];
 }
 
 std::optional<int64_t> PlanReader::optional() {
@@ -127,6 +127,7 @@ StagePtr with_inputs(const Stage& stage, std::vector<StagePtr> inputs) {
   const std::string arguments = out.take();
   PlanReader in(arguments, out.user_code);
   in.inputs = std::move(inputs);
+  in.scopes = std::move(out.scopes);
   StagePtr copy = loaders().at(stage.kind())(in);
   if (const Randomness* randomness = stage.randomness()) {
     copy->randomness()->restore(randomness->seeds(), randomness->next_epoch());

@@ -19,9 +19,7 @@ class PlanWriter : public Writer {
   void optional(std::optional<int64_t> value);
 
   UserCodeTable user_code;
-
- private:
-  std::vector<ScopePtr> scopes_;
+  std::vector<ScopePtr> scopes;
 };
 
 class PlanReader : public Reader {
@@ -38,9 +36,7 @@ class PlanReader : public Reader {
   const StagePtr& input(size_t i = 0) const;
 
   const UserCodeTable& user_code;
-
- private:
-  std::vector<ScopePtr> scopes_;
+  std::vector<ScopePtr> scopes;
 };
 
 // Says how to read what a kind of stage wrote. Call it to initialise a constant at namespace scope,

@@ -35,6 +35,7 @@ class WrappedForm final : public Form {
     const Recipe& inner = Parts::of(recipe)[0];
     return inner.form->origin(inner);
   }
+  bool wraps() const override { return true; }
 };
 
 // Never destroyed: threads may outlive static objects.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -89,6 +90,18 @@ class Form {
 
   // Where the element comes from, for errors: "element 5 of range#0". May be empty.
   virtual std::string origin(const Recipe& recipe) const = 0;
+
+  // For a form whose recipes are batches, with their rows as Parts.
+  struct Batching {
+    size_t row_width;
+    // Whether a recipe with only some of the rows gives just those rows of the batch.
+    bool keeps_rows_apart;
+  };
+  virtual std::optional<Batching> batching() const { return std::nullopt; }
+  // Whether its recipes are made from just one other, which is their only part.
+  virtual bool wraps() const { return false; }
+  // For a form whose recipes are tuples of their Parts: how many components each part gives.
+  virtual std::span<const size_t> part_widths() const { return {}; }
 
  protected:
   // For the few forms that all runs share.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/fail.h"
+#include "expr/op.h"
 #include "plan/node.h"
 #include "plan/recipe_wire.h"
 
@@ -73,6 +74,7 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
     random_depth_ = std::max(random_depth_, each->random_depth_);
     depth_ = std::max(depth_, each->depth_ + 1);
     size_ += each->size_;
+    if (each->sharing_) follow(*each->sharing_);
   }
   if (depth_ > kMaxDepth || size_ > kMaxSize) {
     fail(Code::kResourceExhausted, "{}: a pipeline can be {} stages deep and have {} in all", kind,
@@ -80,9 +82,32 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
   }
 }
 
-void Stage::make_random() {
-  randomness_ = std::make_unique<Randomness>();
+// A stage that needs values could give each replica another number of steps, or put one replica's
+// values into a state or a cache that another reads.
+void Stage::follow(const Sharing& sharing) {
+  if (role_ == Role::kBarrier || role_ == Role::kSource) {
+    invalid("{} needs values, so it cannot follow distribute; move it before that{}", kind_,
+            kind_ == "map" ? ", or give it num_parallel_calls" : "");
+  }
+  const bool keeps_steps = role_ == Role::kHint || kind_ == "take" ||
+                           (kind_ == "map" && sharing.ending == Sharing::Ending::kWithFirst);
+  if (sharing.ending != Sharing::Ending::kTogether && !keeps_steps) {
+    invalid(
+        "{} cannot follow a distribute by source whose replicas must agree on the end; move "
+        "it before distribute",
+        kind_);
+  }
+  if (sharing_ && sharing_ != sharing) invalid("its inputs are distributed in different ways");
+  sharing_ = sharing;
+}
+
+void Stage::make_random(bool lacks_seed) {
+  randomness_ = std::make_unique<Randomness>(lacks_seed);
   ++random_depth_;
+}
+
+void Stage::make_random(const Graph& function) {
+  if (function.has_op_with(Op::kRandom)) make_random(function.draws_without_seed());
 }
 
 void Stage::use_scope(const Scope* scope) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "base/random.h"
 #include "plan/cardinality.h"
 #include "plan/cursor.h"
+#include "plan/sharing.h"
 
 namespace feedline {
 
@@ -54,14 +56,19 @@ struct Traits {
 // What a random stage shares with every dataset that is derived from it. Thread-safe.
 class Randomness {
  public:
-  Randomness() { restore(keys_from_global_seed(), 0); }
+  // With `lacks_seed`, a draw has no seed of its own, and so needs the global one to repeat.
+  explicit Randomness(bool lacks_seed) : lacks_seed_(lacks_seed) {
+    restore(keys_from_global_seed(), 0);
+  }
 
+  bool lacks_seed() const { return lacks_seed_; }
   DrawKeys seeds() const { return {automatic_, named_}; }
   int64_t next_epoch() const { return next_epoch_; }
   int64_t take_epoch() { return next_epoch_++; }
   void restore(const DrawKeys& seeds, int64_t next_epoch);
 
  private:
+  bool lacks_seed_;
   std::atomic<uint64_t> automatic_, named_;
   std::atomic<int64_t> next_epoch_;
 };
@@ -92,6 +99,9 @@ class Stage {
   int64_t cardinality() const { return cardinality_; }
   const Traits& traits() const { return traits_; }
 
+  // Set for `distribute`, and for the stages after it.
+  const std::optional<Sharing>& sharing() const { return sharing_; }
+
   // Null unless the stage draws.
   Randomness* randomness() const { return randomness_.get(); }
   // How many random stages the longest path to a source has, this one included.
@@ -117,6 +127,8 @@ class Stage {
   virtual bool drops_elements() const { return false; }
   // Whether its input always runs as epoch 0, and draws alike wherever the stage is used.
   virtual bool freezes_input() const { return false; }
+  // Whether its input runs as the stage's own epoch, and so moves no counter of its own.
+  virtual bool counts_epochs() const { return false; }
 
   // Whether its elements depend on which of its inputs fail.
   virtual bool observes_failures() const { return false; }
@@ -139,15 +151,18 @@ class Stage {
   Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs);
 
   // For constructors.
-  void make_random();
-  void use_scope(const Scope* scope);  // It may be null.
+  void make_random(bool lacks_seed);
+  void make_random(const Graph& function);  // If that draws.
+  void use_scope(const Scope* scope);       // It may be null.
   void close_scope(const Scope* scope);
 
   ElementSpec spec_;
   int64_t cardinality_ = kUnknownCardinality;
   Traits traits_;
+  std::optional<Sharing> sharing_;
 
  private:
+  void follow(const Sharing& sharing);
   void add_free_scope(const Scope* scope);
 
   std::string_view kind_;

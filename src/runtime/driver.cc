@@ -52,7 +52,7 @@ void Driver::open(Progress start) {
       queues_, nodes_.root(), std::move(cursor),
       ReadAhead::Plan{
           .layout = Chunk::Layout::kDelivery, .spec = &stage.spec(), .traits = stage.traits()});
-  received_ = start.received;
+  received_ = received_at_start_ = start.received;
   last_snapshot_position_ = start.snapshot.position;
   next_snapshot_time_ = Clock::now() + kSnapshotInterval;
   snapshots_.push_back(std::move(start.snapshot));
@@ -89,11 +89,18 @@ bool Driver::try_next(Outcome& outcome) {
 }
 
 bool Driver::next(Outcome& outcome, size_t wanted, const std::function<void()>& poll) {
+  while (!try_next(outcome)) {
+    if (!wait(wanted, poll)) return false;
+  }
+  return true;
+}
+
+bool Driver::wait(size_t wanted, const std::function<void()>& poll) {
   Clock::time_point next_poll = Clock::now() + kPollInterval;
   const auto is_settled = [this] { return !ready_.empty() || ended_ || is_stopping(); };
-  while (!try_next(outcome)) {
+  while (true) {
     std::unique_lock lock(mutex_);
-    if (!ready_.empty() || failure_) continue;
+    if (!ready_.empty() || failure_) return true;
     if (is_settled()) return false;
     demand_ = wanted;
     lock.unlock();
@@ -114,7 +121,18 @@ bool Driver::next(Outcome& outcome, size_t wanted, const std::function<void()>& 
       next_poll = Clock::now() + kPollInterval;
     }
   }
-  return true;
+}
+
+int64_t Driver::count_ready() {
+  const std::lock_guard lock(mutex_);
+  size_t count = failure_ ? 1 : 0;
+  for (const ChunkPtr& chunk : ready_) count += chunk->computed;
+  return static_cast<int64_t>(count - (ready_.empty() ? 0 : taken_));
+}
+
+Outcome Driver::peek() {
+  const std::lock_guard lock(mutex_);
+  return ready_.empty() ? Outcome{{}, failure_} : ready_.front()->outcomes[taken_];
 }
 
 bool Driver::has_ended() {
@@ -206,7 +224,9 @@ void Driver::publish(Step step) {
 }
 
 void Driver::forget_old_snapshots() {
-  while (snapshots_.size() > 1 && snapshots_[1].position <= received_) snapshots_.pop_front();
+  while (snapshots_.size() > 1 && snapshots_[1].position <= received_ - slack_) {
+    snapshots_.pop_front();
+  }
 }
 
 void Driver::with_cursors(const std::function<void()>& body) {
@@ -228,7 +248,12 @@ void Driver::with_cursors(const std::function<void()>& body) {
   body();
 }
 
-Progress Driver::progress() {
+void Driver::set_slack(int64_t slack) {
+  const std::lock_guard lock(mutex_);
+  slack_ = slack;
+}
+
+Progress Driver::progress(int64_t back) {
   // Where the cursors have not run ahead, a new snapshot leaves no user code to be called again.
   const auto stands_at_consumer = [this] {
     const std::lock_guard lock(mutex_);
@@ -239,11 +264,15 @@ Progress Driver::progress() {
     if (!stands_at_consumer()) return;
     Snapshot snapshot = cursor_->snapshot();
     const std::lock_guard lock(mutex_);
+    if (snapshots_.back().position == snapshot.position) snapshots_.pop_back();
     snapshots_.push_back(std::move(snapshot));
   });
   const std::lock_guard lock(mutex_);
   forget_old_snapshots();
-  return {received_, snapshots_.front()};
+  const int64_t position =
+      std::max({received_ - back, received_at_start_, snapshots_.front().position});
+  const auto later = std::ranges::upper_bound(snapshots_, position, {}, &Snapshot::position);
+  return {position, *std::prev(later)};
 }
 
 int64_t Driver::received() {

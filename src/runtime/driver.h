@@ -34,10 +34,17 @@ class Driver final : public ThreadExecutor::Owner {
   // stops. `poll` is called now and then with no lock held; it may throw. `wanted` is how many
   // elements the caller means to take, so that user code can run that far in one go.
   bool next(Outcome& outcome, size_t wanted, const std::function<void()>& poll);
+  // The same, but it takes no element.
+  bool wait(size_t wanted, const std::function<void()>& poll);
   bool has_ended();
 
-  // Works after close() too.
-  Progress progress();
+  // How many elements try_next() would give now, and a copy of the first.
+  int64_t count_ready();
+  Outcome peek();
+
+  // As it was `back` elements ago, which is at most the slack. Works after close() too.
+  Progress progress(int64_t back = 0);
+  void set_slack(int64_t slack);
   int64_t received();
 
   // Asks all work to stop, and returns at once. Returns when the time for that to happen ends.
@@ -94,6 +101,8 @@ class Driver final : public ThreadExecutor::Owner {
   size_t taken_ = 0;  // From the first of them.
   size_t demand_ = 0;
   int64_t received_ = 0;
+  int64_t received_at_start_ = 0;
+  int64_t slack_ = 0;
   bool ended_ = false;
   bool rests_ = false;  // ChunkQueue::may_be_a_peek().
   std::exception_ptr

@@ -32,6 +32,7 @@ class DriverHandle {
   }
 
   Driver* operator->() const { return driver_->get(); }
+  Driver& operator*() const { return **driver_; }
 
  private:
   void release() {

@@ -45,13 +45,28 @@ struct Iteration::Run {
 
   std::vector<NodeDraws> draws;
   DriverHandle driver;
+  std::shared_ptr<Lockstep> lockstep;  // For one of several replicas.
+  bool was_restored = false;
+
+  bool is_free() const { return !lockstep || lockstep->is_free(); }
 };
 
 Iteration::Iteration(StagePtr root, const Options& options, const EpochChoice& epoch)
     : root_(std::move(root)), options_(options) {
   check_runnable(*root_, options);
   if (epoch.named && *epoch.named < 0) invalid("iterator: epoch cannot be {}", *epoch.named);
-  run_ = std::make_shared<Run>(root_, options_, choose_draws(*root_, epoch), Progress());
+  run_ = make_run(choose_draws(*root_, epoch), Progress());
+}
+
+std::shared_ptr<Iteration::Run> Iteration::make_run(std::vector<NodeDraws> draws, Progress start,
+                                                    std::shared_ptr<Lockstep> lockstep) const {
+  auto run = std::make_shared<Run>(root_, options_, std::move(draws), std::move(start));
+  run->driver->set_slack(slack_);
+  if (const auto& sharing = root_->sharing(); !lockstep && sharing && sharing->replica.count > 1) {
+    lockstep = std::make_shared<Lockstep>(*sharing, options_);
+  }
+  run->lockstep = std::move(lockstep);
+  return run;
 }
 
 Iteration::~Iteration() = default;
@@ -67,20 +82,66 @@ std::shared_ptr<Iteration::Run> Iteration::current_run() {
 
 std::optional<Element> Iteration::try_next() {
   Outcome outcome;
-  if (!current_run()->driver->try_next(outcome)) return std::nullopt;
+  const std::shared_ptr<Run> run = current_run();
+  if (!run->is_free() || !run->driver->try_next(outcome)) return std::nullopt;
   return unwrap(std::move(outcome));
 }
 
 std::optional<Element> Iteration::next(const std::function<void()>& poll) {
-  const std::shared_ptr<Run> run = current_run();
+  std::shared_ptr<Run> run = current_run();
   Outcome outcome;
-  if (run->driver->try_next(outcome)) return unwrap(std::move(outcome));
+  if (!run->is_free() && next_in_step(run, outcome, poll)) return unwrap(std::move(outcome));
+  while (run->is_free()) {
+    if (run->driver->try_next(outcome)) return unwrap(std::move(outcome));
+    if (!wait(*run, poll)) break;
+  }
+  run->driver->close();
+  return current_run() == run ? std::nullopt : next(poll);  // restore() may have replaced it.
+}
 
+// Returns false at the end, and when the replicas have nothing more to agree on.
+bool Iteration::next_in_step(std::shared_ptr<Run>& run, Outcome& outcome,
+                             const std::function<void()>& poll) {
+  const std::shared_ptr<Lockstep> lockstep = run->lockstep;
+  const auto poll_and_stop = [&] {
+    if (poll) poll();
+    if (run->driver->is_stopping()) throw Cancelled();
+  };
+  try {
+    const auto turn = lockstep->turn(poll_and_stop);
+    if (const std::shared_ptr<Run> now = current_run(); now->lockstep == lockstep) run = now;
+    poll_and_stop();
+    return in_context("distribute", [&] {
+      if (!lockstep->has_started()) start_in_step(run, poll_and_stop);
+      const auto wait_for_own = [&] { wait(*run, poll); };
+      return !run->is_free() && lockstep->next(*run->driver, outcome, wait_for_own, poll_and_stop);
+    });
+  } catch (const Cancelled&) {
+    return false;
+  }
+}
+
+void Iteration::start_in_step(std::shared_ptr<Run>& run, const std::function<void()>& poll) {
+  Progress start = run->driver->progress();
+  std::vector<NodeDraws> draws =
+      run->lockstep->agree(*root_, run->draws, start.received, run->was_restored, poll);
+  if (draws != run->draws) {
+    std::shared_ptr<Run> agreed = make_run(std::move(draws), std::move(start), run->lockstep);
+    const std::lock_guard lock(mutex_);
+    if (run_ != run || run->driver->is_stopping()) throw Cancelled();
+    run_ = agreed;
+    run.swap(agreed);
+  }
+  run->lockstep->begin();
+}
+
+// Returns false at the end of this replica's own data.
+bool Iteration::wait(Run& run, const std::function<void()>& poll) {
   const Clock::time_point start = Clock::now();
   const bool has_timeout = options_.stall_timeout > 0;
-  Watchdog watchdog(run->driver->nodes(),
+  Watchdog watchdog(run.driver->nodes(),
                     has_timeout ? options_.stall_timeout : kSecondsBeforeStallWarning, start);
-  const bool found = run->driver->next(outcome, 1, [&] {
+  const bool found = run.driver->wait(1, [&] {
     if (poll) poll();
     const std::optional<Watchdog::Stall> stall = watchdog.check(Clock::now());
     if (stall && has_timeout) {
@@ -91,21 +152,27 @@ std::optional<Element> Iteration::next(const std::function<void()>& poll) {
     if (stall && !warned_of_stall_.exchange(true)) warn(text("{}: {}", stall->stage, stall->cause));
   });
   wait_nanos_.add(Clock::now() - start);
-  if (found) return unwrap(std::move(outcome));
-  run->driver->close();
-  return current_run() == run ? std::nullopt : next(poll);  // restore() may have replaced it.
+  return found;
 }
 
-std::string Iteration::save() {
+std::string Iteration::save(int64_t back) {
+  if (back < 0 || back > slack_) invalid("no state is kept from {} elements ago", back);
   const std::shared_ptr<Run> run = current_run();
-  return serialize_state(*root_, run->draws, run->driver->progress());
+  if (run->lockstep) back = std::max<int64_t>(back - run->lockstep->fillers(), 0);
+  return serialize_state(*root_, run->draws, run->driver->progress(back));
+}
+
+void Iteration::allow_behind(int64_t count) {
+  slack_ = std::max<int64_t>(count, 0);
+  current_run()->driver->set_slack(slack_);
 }
 
 void Iteration::restore(std::string_view bytes) {
   const std::shared_ptr<Run> old = current_run();
   in_context("iterator state", [&] {
     State state = deserialize_state(*root_, bytes);
-    auto run = std::make_shared<Run>(root_, options_, state.draws, std::move(state.progress));
+    std::shared_ptr<Run> run = make_run(state.draws, std::move(state.progress));
+    run->was_restored = true;
     adopt_randomness(*root_, state);
     const std::lock_guard lock(mutex_);
     run_.swap(run);

@@ -10,7 +10,8 @@
 #include "base/fork.h"
 #include "feedline/options.h"
 #include "feedline/stats.h"
-#include "plan/node.h"
+#include "runtime/lockstep.h"
+#include "runtime/state.h"
 
 namespace feedline {
 
@@ -29,7 +30,10 @@ class Iteration {
   // Nothing at the end. While it waits it calls `poll`, which may throw to interrupt it.
   std::optional<Element> next(const std::function<void()>& poll = {});
 
-  std::string save();
+  // The state as it was `back` elements ago. For a consumer that takes elements ahead of their use:
+  // it must have called allow_behind() with at least as many, before it took them.
+  std::string save(int64_t back = 0);
+  void allow_behind(int64_t count);
   void restore(std::string_view bytes);
   Stats stats();
 
@@ -41,12 +45,18 @@ class Iteration {
   struct Run;
 
   std::shared_ptr<Run> current_run();
+  std::shared_ptr<Run> make_run(std::vector<NodeDraws> draws, Progress start,
+                                std::shared_ptr<Lockstep> lockstep = nullptr) const;
+  bool wait(Run& run, const std::function<void()>& poll);
+  bool next_in_step(std::shared_ptr<Run>& run, Outcome& outcome, const std::function<void()>& poll);
+  void start_in_step(std::shared_ptr<Run>& run, const std::function<void()>& poll);
   bool is_inherited() const { return generation_ != fork_generation(); }
 
   const StagePtr root_;
   const Options options_;
   const uint64_t generation_ = fork_generation();
   std::atomic<bool> warned_of_stall_{false};
+  std::atomic<int64_t> slack_{0};
   Tally wait_nanos_;
   std::mutex mutex_;
   std::shared_ptr<Run> run_;

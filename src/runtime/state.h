@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plan/node.h"
+#include "plan/plan_wire.h"
 #include "plan/recipe_wire.h"
 
 // An iterator's saved state. docs/state-format.md specifies its bytes.
@@ -26,6 +27,13 @@ struct State {
   std::vector<int64_t> next_epochs;  // Of the same nodes' stages.
   Progress progress;
 };
+
+void write_signature(Writer& out, std::span<const StageSignature> signature);
+std::vector<StageSignature> read_signature(Reader& in);
+// The first one, in words. Each place says whose a signature is: "in the state".
+std::string difference(const std::vector<StageSignature>& one, std::string_view place,
+                       const std::vector<StageSignature>& other, std::string_view other_place);
+bool is_share(const StageSignature& stage);
 
 std::string serialize_state(const Stage& root, std::span<const NodeDraws> draws,
                             const Progress& progress);

@@ -49,7 +49,7 @@ class BatchEvaluator final : public BatchingEvaluator {
 
 class BatchForm final : public BatchingForm {
  public:
-  using BatchingForm::BatchingForm;
+  explicit BatchForm(Node& node) : BatchingForm(node, /*keeps_rows_apart=*/true) {}
 
   std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
     return stacking_evaluator(*this, workspace);
@@ -60,6 +60,11 @@ class BatchStage final : public BatchingStage {
  public:
   BatchStage(StagePtr source, Count size, bool drop_remainder)
       : BatchingStage("batch", std::move(source), std::move(size), drop_remainder) {}
+
+  bool keeps_rows_apart() const override { return true; }
+  StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const override {
+    return batch(std::move(input), sizes[0], drops_remainder());
+  }
 
  private:
   const BatchingForm& form(Node& node) const override { return node.state<BatchForm>(); }

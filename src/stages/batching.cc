@@ -91,6 +91,11 @@ int64_t BatchingStage::leading_dimension() const {
   return drop_remainder_ ? size_.constant().value_or(Shape::kUnknown) : Shape::kUnknown;
 }
 
+std::vector<int64_t> BatchingStage::batch_sizes() const {
+  const std::optional<int64_t> size = size_.constant();
+  return size ? std::vector{*size} : std::vector<int64_t>();
+}
+
 std::string BatchingStage::arguments() const {
   return text("{}{}", size_, drop_remainder_ ? ", drop_remainder" : "");
 }

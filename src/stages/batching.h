@@ -15,9 +15,29 @@ namespace feedline::stages {
 // Its recipes are the Parts that are its rows.
 class BatchingForm : public PartsForm {
  public:
-  using PartsForm::PartsForm;
+  BatchingForm(Node& node, bool keeps_rows_apart)
+      : PartsForm(node), keeps_rows_apart_(keeps_rows_apart) {}
 
   std::string origin(const Recipe& recipe) const override;
+  std::optional<Batching> batching() const final {
+    return Batching{node().stage().input().spec().size(), keeps_rows_apart_};
+  }
+
+ private:
+  bool keeps_rows_apart_;
+};
+
+// A stage whose elements are batches, as `distribute` sees it.
+class MakesBatches {
+ public:
+  virtual ~MakesBatches() = default;
+
+  // The sizes of a full batch. Empty if they depend on an outer element.
+  virtual std::vector<int64_t> batch_sizes() const = 0;
+  // Whether its forms keep rows apart.
+  virtual bool keeps_rows_apart() const { return false; }
+  // The same stage over another input, with these in place of batch_sizes().
+  virtual StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const = 0;
 };
 
 class BatchingEvaluator : public Evaluator {
@@ -83,7 +103,7 @@ class BatchingEvaluator : public Evaluator {
 // Stacks rows of one shape, which are elements of the input of the form's node.
 std::unique_ptr<Evaluator> stacking_evaluator(const NodeForm& form, Workspace& workspace);
 
-class BatchingStage : public Stage {
+class BatchingStage : public Stage, public MakesBatches {
  public:
   std::string arguments() const override;
   CursorPtr open(Node& node, const Context& context) const final;
@@ -92,12 +112,14 @@ class BatchingStage : public Stage {
   Recipe read_recipe(Node& node, RecipeReader& in) const final;
   // The size, and then the flag.
   void write(PlanWriter& out) const override;
+  std::vector<int64_t> batch_sizes() const final;
 
  protected:
   BatchingStage(std::string_view kind, StagePtr source, Count size, bool drop_remainder);
 
   // The first dimension of each component. The spec starts as the input's with that added.
   int64_t leading_dimension() const;
+  bool drops_remainder() const { return drop_remainder_; }
 
   virtual const BatchingForm& form(Node& node) const = 0;
 

@@ -53,7 +53,7 @@ size_t bucket_for(const Bucketing& bucketing, const Probed& element) {
 class BucketForm final : public BatchingForm {
  public:
   BucketForm(Node& node, const Bucketing& bucketing, size_t bucket)
-      : BatchingForm(node),
+      : BatchingForm(node, /*keeps_rows_apart=*/false),
         bucket_(bucket),
         pads_(bucketing.pad != Bucketing::Pad::kNot),
         padding_(bucketing.padding) {
@@ -167,7 +167,7 @@ class BucketCursor final : public Cursor {
   std::vector<Recipes> buckets_;
 };
 
-class BucketStage final : public Stage {
+class BucketStage final : public Stage, public MakesBatches {
  public:
   BucketStage(StagePtr source, GraphPtr length, bool ordered, Bucketing bucketing)
       : Stage(kBucketKind, Role::kBarrier, {std::move(source)}),
@@ -181,7 +181,7 @@ class BucketStage final : public Stage {
       spec_[i].shape = row.with_inserted(0, Shape::kUnknown);
     }
     if (cardinality_ != kInfiniteCardinality) cardinality_ = kUnknownCardinality;
-    if (probe_.mapping().draws()) make_random();
+    make_random(probe_.function());
     probe_.settle(traits_);
     make_groups(traits_, std::ranges::max(bucketing_.batch_sizes));
   }
@@ -201,6 +201,15 @@ class BucketStage final : public Stage {
   std::string function_name() const override { return probe_.function().name; }
   std::vector<UserCodePtr> user_code() const override { return probe_.function().user_code(); }
   std::string notes(Rewriting rewriting) const override { return probe_.notes(rewriting); }
+
+  std::vector<int64_t> batch_sizes() const override { return bucketing_.batch_sizes; }
+  StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const override {
+    Bucketing bucketing = bucketing_;
+    bucketing.batch_sizes.assign(sizes.begin(), sizes.end());
+    return make_stage<BucketStage>(kBucketKind, std::move(input),
+                                   std::make_shared<Graph>(probe_.function()), probe_.is_ordered(),
+                                   std::move(bucketing));
+  }
 
   CursorPtr open(Node& node, const Context& context) const override {
     return std::make_unique<BucketCursor>(state(node), context, probe_, bucketing_);

@@ -54,7 +54,7 @@ class FilterStage final : public Stage {
         probe_(std::move(predicate), input(), ordered) {
     probe_.require_predicate();
     if (cardinality_ != 0) cardinality_ = kUnknownCardinality;
-    if (probe_.mapping().draws()) make_random();
+    make_random(probe_.function());
     probe_.settle(traits_);
   }
 

@@ -287,7 +287,7 @@ class GeneratorStage final : public Stage {
     traits_.lookahead = 0;
     traits_.repeatable = false;
     traits_.has_user_code = traits_.has_ordered_code = true;
-    make_random();
+    make_random(/*lacks_seed=*/false);  // Its code may draw, which nothing here can tell.
   }
 
   uint64_t content_hash() const override { return hash_bytes(generator_->describe()); }

@@ -20,7 +20,7 @@ class GlobalShuffleStage final : public Stage, public DrawnOrder {
       : Stage("global_shuffle", Role::kOrder, {std::move(source)}), DrawnOrder(seed, reshuffle) {
     require_indexable(input());
     if (!is_finite(cardinality_)) invalid("its input is endless; put it before repeat");
-    make_random();
+    make_random(/*lacks_seed=*/!seed);
   }
 
   std::string arguments() const override { return order_arguments(); }

@@ -20,7 +20,9 @@ class IgnoreErrorsCursor final : public BarrierCursor {
     for (size_t i = 0; i < chunk.computed; ++i) {
       Outcome& outcome = chunk.outcomes[i];
       Recipe& recipe = chunk.recipes[i];
-      if (outcome.error) {
+      if (outcome.error && node_.is_distributed() && is_io_failure(outcome.error)) {
+        out.push_back(hold(std::move(outcome)));  // Dropped here alone, it would shift the rows.
+      } else if (outcome.error) {
         drop(outcome.error);
       } else {
         out.push_back(took_work ? hold(std::move(outcome), recipe) : std::move(recipe));

@@ -66,7 +66,7 @@ class MapStage final : public Stage {
     const Graph& graph = *mapping_.function();
     require_takes(graph, spec_);
     spec_ = graph.spec_of(graph.outputs);
-    if (mapping_.draws()) make_random();
+    make_random(*mapping_.function());
     traits_.has_user_code = traits_.has_user_code || mapping_.calls_user_code();
     if (role() == Role::kBarrier) {
       traits_.has_ordered_code = true;

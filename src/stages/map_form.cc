@@ -215,6 +215,12 @@ std::unique_ptr<Evaluator> MapForm::evaluator(Workspace& workspace) const {
   return std::make_unique<MapEvaluator>(*this, workspace);
 }
 
+std::optional<Form::Batching> MapForm::batching() const {
+  std::optional<Batching> batching = base_.batching();
+  if (batching) batching->keeps_rows_apart = false;
+  return batching;
+}
+
 // As if nothing were fused, so that a state does not depend on Options::optimize.
 void MapForm::write(const Recipe& recipe, RecipeWriter& out) const {
   for (size_t i = maps_.size(); i-- > 0;) {

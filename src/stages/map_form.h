@@ -19,6 +19,8 @@ class MapForm final : public Form {
   std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override;
   void write(const Recipe& recipe, RecipeWriter& out) const override;
   std::string origin(const Recipe& recipe) const override { return base_.origin(recipe); }
+  std::optional<Batching> batching() const override;
+  bool wraps() const override { return base_.wraps(); }
 
  private:
   const Form& base_;

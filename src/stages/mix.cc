@@ -83,7 +83,7 @@ class SampleStage final : public MixStage, public DrawnOrder {
            describe(given));
     }
     if (!guided_ && weights_.size() != mixed().size()) damaged("a mix lacks weights");
-    make_random();
+    make_random(/*lacks_seed=*/!options.seed);
   }
 
   std::string arguments() const override {

@@ -7,7 +7,8 @@ namespace {
 
 class PaddedBatchForm final : public BatchingForm {
  public:
-  PaddedBatchForm(Node& node, const RowPadding& padding) : BatchingForm(node), padding_(padding) {}
+  PaddedBatchForm(Node& node, const RowPadding& padding)
+      : BatchingForm(node, padding.is_static()), padding_(padding) {}
 
   std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
     return padding_evaluator(*this, workspace, padding_);
@@ -36,6 +37,12 @@ class PaddedBatchStage final : public BatchingStage {
   void write(PlanWriter& out) const override {
     BatchingStage::write(out);
     padding_.write(out);
+  }
+
+  bool keeps_rows_apart() const override { return padding_.is_static(); }
+  StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const override {
+    return padded_batch(std::move(input), sizes[0], padding_.shapes, padding_.values,
+                        drops_remainder());
   }
 
  private:

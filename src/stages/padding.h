@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct RowPadding {
   RowPadding completed(const ElementSpec& rows) const;
 
   // Of a completed one.
+  bool is_static() const { return std::ranges::all_of(shapes, &Shape::is_static); }
   void write(Writer& out) const;
   static RowPadding read(Reader& in);
 };

@@ -27,7 +27,7 @@ class RandomNumbersStage final : public Stage, public DrawnOrder {
     spec_ = {{DType::kInt64, Shape()}};
     cardinality_ = kInfiniteCardinality;
     traits_.indexable = true;
-    make_random();
+    make_random(/*lacks_seed=*/!seed);
   }
 
   std::string arguments() const override { return order_arguments(); }

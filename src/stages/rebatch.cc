@@ -2,6 +2,7 @@
 
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
+#include "stages/batching.h"
 #include "stages/pieces.h"
 #include "stages/sequences.h"
 
@@ -140,7 +141,7 @@ class RebatchCursor final : public Cursor {
   RowSpan rest_{.element = {}, .count = 0};
 };
 
-class RebatchStage final : public Stage {
+class RebatchStage final : public Stage, public MakesBatches {
  public:
   RebatchStage(StagePtr source, std::vector<Count> sizes, bool drop_remainder)
       : Stage("rebatch", Role::kBarrier, {std::move(source)}),
@@ -169,6 +170,19 @@ class RebatchStage final : public Stage {
     return text("[{}]{}", join(sizes_), drop_remainder_ ? ", drop_remainder" : "");
   }
   bool drops_elements() const override { return true; }
+
+  std::vector<int64_t> batch_sizes() const override {
+    std::vector<int64_t> sizes;
+    for (const Count& size : sizes_) {
+      const std::optional<int64_t> value = size.constant();
+      if (!value) return {};
+      sizes.push_back(*value);
+    }
+    return sizes;
+  }
+  StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const override {
+    return rebatch(std::move(input), {sizes.begin(), sizes.end()}, drop_remainder_);
+  }
 
   CursorPtr open(Node& node, const Context& context) const override {
     std::vector<int64_t> sizes;

@@ -117,7 +117,7 @@ class ResampleStage final : public Stage {
     check_distributions();
     cardinality_ = kUnknownCardinality;
     traits_.settle();
-    make_random();
+    make_random(/*lacks_seed=*/!seed);
   }
 
   std::string arguments() const override { return seed_arguments(seed_, true); }

@@ -204,7 +204,7 @@ class ScanStage final : public Stage, public HoldsArrays {
     check_step();
     spec_ = function().spec_of(function().outputs);
     spec_.erase(spec_.begin(), spec_.begin() + static_cast<ptrdiff_t>(width_));
-    if (mapping_.draws()) make_random();
+    make_random(*mapping_.function());
     traits_.settle();
     if (mapping_.calls_user_code()) {
       traits_.has_user_code = traits_.has_ordered_code = true;

@@ -89,7 +89,7 @@ class ShuffleStage final : public Stage, public DrawnOrder {
     use_scope(buffer_size_.scope());
     if (buffer_size_.constant()) capacity(Context());
     traits_.indexable = false;
-    make_random();
+    make_random(/*lacks_seed=*/!seed);
   }
 
   std::string arguments() const override {

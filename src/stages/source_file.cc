@@ -27,7 +27,7 @@ class SourceFile::Version {
     if (int64_t seen = modified_ns_; seen == kNotSeen && hash_of_ends(*file) == ends_) {
       modified_ns_.compare_exchange_strong(seen, now.modified_ns);
     }
-    if (now != get()) fail(Code::kDataLoss, "the file changed after reading began");
+    if (now != get()) throw FileChanged("the file changed after reading began");
     return file;
   }
 
@@ -120,7 +120,8 @@ std::string_view read_record_at(RecordFile& file, RecordPosition position, size_
   file.move_to(position, extent);
   const std::optional<Piece> piece = file.next();
   if (!piece || !piece->is_record) {
-    fail(Code::kDataLoss, "there is no record at offset {}: the file has changed", position.offset);
+    throw FileChanged(
+        text("there is no record at offset {}: the file has changed", position.offset));
   }
   return piece->record;
 }

@@ -36,6 +36,8 @@ StagePtr repeat(StagePtr input, const Count& count);
 StagePtr take(StagePtr input, const Count& count);
 StagePtr skip(StagePtr input, const Count& count);
 StagePtr shard(StagePtr input, const Count& num_shards, const Count& index);
+// The shard that `distribute` by source gives a replica.
+StagePtr share_of(StagePtr input, const Replica& replica);
 
 StagePtr batch(StagePtr input, const Count& batch_size, bool drop_remainder);
 StagePtr ignore_errors(StagePtr input, bool warn);
@@ -50,6 +52,11 @@ StagePtr concatenate(const StagePtr& first, const StagePtr& second);
 StagePtr enumerate(StagePtr input, const Count& start);
 StagePtr prefetch(StagePtr input, int64_t buffer_size);
 StagePtr cache(const StagePtr& input);
+
+// Whether the stage is of one of these kinds.
+inline bool is_one_of(const Stage& stage, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::count(kinds, stage.kind()) > 0;
+}
 
 // A traced function that returned the dataset `inner`.
 struct DatasetFunction {

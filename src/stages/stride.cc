@@ -1,4 +1,4 @@
-// take, skip and shard: the stages that keep evenly spaced elements.
+// take, skip, shard and share: the stages that keep evenly spaced elements.
 
 #include <algorithm>
 
@@ -134,12 +134,23 @@ StagePtr strided(std::string_view kind, StagePtr input, std::vector<Count> count
   return make_stage<StrideStage>(kind, kind, std::move(input), std::move(counts), rule);
 }
 
+Stride shard_stride(std::span<const int64_t> n) {
+  at_least(1, n[0], "num_shards");
+  if (n[1] < 0 || n[1] >= n[0]) invalid("index must be in [0, {}), got {}", n[0], n[1]);
+  return {.first = n[1], .step = n[0]};
+}
+
 const bool kStrideStageRegistered =
     register_stage("take", [](PlanReader& in) { return take(in.input(), Count::read(in)); }) &&
     register_stage("skip", [](PlanReader& in) { return skip(in.input(), Count::read(in)); }) &&
-    register_stage("shard", [](PlanReader& in) {
-      const Count num_shards = Count::read(in);
-      return shard(in.input(), num_shards, Count::read(in));
+    register_stage("shard",
+                   [](PlanReader& in) {
+                     const Count num_shards = Count::read(in);
+                     return shard(in.input(), num_shards, Count::read(in));
+                   }) &&
+    register_stage(kShareKind, [](PlanReader& in) {
+      const Count count = Count::read(in);
+      return strided(kShareKind, in.input(), {count, Count::read(in)}, shard_stride);
     });
 
 }  // namespace
@@ -157,11 +168,11 @@ StagePtr skip(StagePtr input, const Count& count) {
 }
 
 StagePtr shard(StagePtr input, const Count& num_shards, const Count& index) {
-  return strided("shard", std::move(input), {num_shards, index}, [](std::span<const int64_t> n) {
-    at_least(1, n[0], "num_shards");
-    if (n[1] < 0 || n[1] >= n[0]) invalid("index must be in [0, {}), got {}", n[0], n[1]);
-    return Stride{.first = n[1], .step = n[0]};
-  });
+  return strided("shard", std::move(input), {num_shards, index}, shard_stride);
+}
+
+StagePtr share_of(StagePtr input, const Replica& replica) {
+  return strided(kShareKind, std::move(input), {replica.count, replica.rank}, shard_stride);
 }
 
 }  // namespace feedline::stages

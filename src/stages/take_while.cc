@@ -57,7 +57,7 @@ class TakeWhileStage final : public Stage {
         probe_(std::move(predicate), input(), /*ordered=*/true) {
     probe_.require_predicate();
     cardinality_ = kUnknownCardinality;
-    if (probe_.mapping().draws()) make_random();
+    make_random(probe_.function());
     probe_.settle(traits_);
   }
 

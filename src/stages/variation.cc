@@ -1,18 +1,13 @@
 #include "stages/variation.h"
 
-#include <algorithm>
-#include <initializer_list>
-
 #include "stages/drawn_order.h"
 #include "stages/records.h"
+#include "stages/stages.h"
 
 namespace feedline::stages {
 namespace {
 
 // The lists below name what is safe, so a kind of stage that they lack is refused and cannot leak.
-bool is_one_of(const Stage& stage, std::initializer_list<std::string_view> kinds) {
-  return std::ranges::count(kinds, stage.kind()) > 0;
-}
 
 bool reads_records(const Stage& stage) {
   return stage.role() == Stage::Role::kSource && stage.traits().has_files;

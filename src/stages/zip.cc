@@ -30,6 +30,8 @@ class ZipForm final : public PartsForm {
     return join(places, " and ");
   }
 
+  std::span<const size_t> part_widths() const override { return widths_; }
+
   void zip(std::span<RecipeQueue> columns, size_t count, Recipes& out) const {
     for (; count > 0; --count) {
       Recipes parts;

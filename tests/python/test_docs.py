@@ -19,6 +19,7 @@ EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL
     [
         pytest.param(*example, id=page.name)
         for page in PAGES
+        if page.name != "frameworks.md"  # tests/integrations runs those.
         for example in EXAMPLE.findall(page.read_text())
     ],
 )

@@ -88,7 +88,7 @@ def write_records():
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real files that others wrote, which is not part of the project."""
-    default = Path(__file__).parents[3] / "shared" / "data"
+    default = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("FEEDLINE_TEST_DATA", default))
     if not folder.is_dir():
         pytest.skip(f"no test data in {folder}: set FEEDLINE_TEST_DATA")
