@@ -1,6 +1,9 @@
 """The ways to time a pipeline. Each runs in a process of its own, and returns its figures."""
 
 import json
+import re
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -12,6 +15,7 @@ import usage
 STEP_SECONDS = 0.002
 RESTORED_STEP = 1_000_000
 GROWTH = 10
+REPLICAS = 8
 
 # Builds the pipeline anew, and gives its dataset and batch size.
 Build = Callable[..., tuple[Any, int]]
@@ -108,6 +112,31 @@ def growth(build: Build, timing: Timing) -> dict[str, float]:
     small_s, _ = passes(GROWTH // 2, scale=1)
     large_s, large_mb = passes(1, scale=GROWTH)
     return {"time": large_s / small_s, "memory": large_mb / small_mb}
+
+
+def replicas(build: Build, timing: Timing) -> dict[str, float]:
+    """The CPU time of a step on one of REPLICAS, as a share of that on the only one."""
+    import feedline
+
+    feedline.random.set_seed(0)
+    dataset, _ = build()
+
+    def cpu_per_step(count: int, rank: int) -> float:
+        # It counts from the start to the end, so that no work of reading ahead is left out.
+        cpu_before = usage.cpu_seconds()
+        steps = round(20 * timing.seconds) * count
+        deque(dataset.take(steps).distribute(count, rank, remainder="pad"), maxlen=0)
+        return (usage.cpu_seconds() - cpu_before) / steps
+
+    cpu_per_step(1, 0)
+    return {"share": cpu_per_step(REPLICAS, 3) / cpu_per_step(1, 0)}
+
+
+def example(build: Callable[[], list[str]], timing: Timing) -> dict[str, float]:
+    """The share of its training time that a program says it waited for data."""
+    output = subprocess.check_output([sys.executable, *build()], text=True)
+    (percent,) = re.findall(r"Waiting for data: ([\d.]+)%", output)
+    return {"share": float(percent) / 100}
 
 
 # Iterators live until the process ends: TensorFlow can hang when it drops one over a generator.

@@ -18,6 +18,8 @@ START = Measure("throughput", "start_s", "{:.2f} s")
 MEMORY = Measure("throughput", "peak_mb", "{:,.0f} MB")
 ITERATOR = Measure("iterator", "ms", "{:.3f} ms")
 WAIT = Measure("wait", "share", "{:.2%}")
+REPLICA = Measure("replicas", "share", "{:.1%}")
+EXAMPLE = Measure("example", "share", "{:.2%}")
 RESTORE = Measure("restore", "s", "{:.3f} s")
 STATE = Measure("restore", "state_kb", "{:.1f} KB")
 TIME_GROWTH = Measure("growth", "time", "{:.1f}x")
@@ -54,6 +56,11 @@ TARGETS = [
     Row("waiting", "workloads.filtered", WAIT, (), limit=0.02),
     Row("restore", "large_variants.globally_shuffled", RESTORE, (), limit=1),
     Row("restore-state", "large_variants.globally_shuffled", STATE, (), limit=100),
+    Row("replica-cpu", "workloads.imagenet", REPLICA, (), limit=1 / 6),
+]
+TARGETS += [
+    Row(f"waiting-{name}", f"example_runs.{name.replace('-', '_')}", EXAMPLE, (), limit=0.02)
+    for name in ("mnist-one", "mnist-jax", "mnist-ddp", "cyclegan", "dcgan", "retrain")
 ]
 # Linear time is exactly 10x, so its limit leaves a tenth for the noise between two timings.
 TARGETS += [

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import report
 from report import Results, Run
-from rows import FEEDLINE, OTHERS, TARGETS, TF, TORCH, TUNED
+from rows import EXAMPLE, FEEDLINE, OTHERS, TARGETS, TF, TORCH, TUNED
 
 HERE = Path(__file__).resolve().parent
 LIBRARIES = {FEEDLINE: "feedline", TF: "tensorflow", TUNED: "tensorflow", TORCH: "torch"}
@@ -57,8 +57,12 @@ def why_no_torch(python: str) -> str | None:
     return result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
 
 
+def needs_torch(run: Run) -> bool:
+    return run.contender == TORCH or run.experiment == EXAMPLE.experiment
+
+
 def measure(run: Run, arguments: argparse.Namespace, scratch: str) -> dict[str, float]:
-    python = arguments.torch_python if run.contender == TORCH else sys.executable
+    python = arguments.torch_python if needs_torch(run) else sys.executable
     environment = {**os.environ, "NO_GCE_CHECK": "true", "TMPDIR": scratch}
     job = {
         "experiment": run.experiment,
@@ -99,10 +103,10 @@ def main() -> None:
             f"'{arguments.workloads}' does not exist: give --workloads, set FEEDLINE_TEST_DATA to "
             "a folder beside it, or choose '--rows others', which do not need it"
         )
-    needs_torch = any(run.contender == TORCH for run in results)
-    no_torch = why_no_torch(arguments.torch_python) if needs_torch else None
+    no_torch = why_no_torch(arguments.torch_python) if any(map(needs_torch, results)) else None
     if no_torch:
-        results = {run: [] for run in results if run.contender != TORCH}
+        results = {run: [] for run in results if not needs_torch(run)}
+        targets = [row for row in targets if row.measure != EXAMPLE]
 
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
@@ -119,7 +123,7 @@ def main() -> None:
         "Speeds are in examples."
     )
     if no_torch:
-        print(f"{TORCH} is NOT among the peers: torch cannot be imported ({no_torch}).")
+        print(f"{TORCH} and the examples were NOT run: torch cannot be imported ({no_torch}).")
     for title, rows in (("Targets", targets), ("Other pipelines of the same kinds", others)):
         if rows:
             print(f"\n{title}\n{report.summary(rows, results)}")
