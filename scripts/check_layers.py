@@ -14,7 +14,8 @@ LAYERS = ["base", "io", "kernels", "expr", "plan", "stages", "runtime", "api", "
 # The runtime knows no particular stage.
 FORBIDDEN = {("runtime", "stages")}
 # The public headers that count as base. The others count as api.
-VALUE_TYPES = {"export", "ref", "dtype", "shape", "tensor", "error", "options", "stats", "limits"}
+VALUE_TYPES = {"export", "ref", "dtype", "shape", "tensor", "error"}
+VALUE_TYPES |= {"options", "stats", "limits", "replicas"}
 
 FOLDERS = ["include", "src", "python/bindings"]
 INCLUDE_PATH = ["include", "src", "python"]

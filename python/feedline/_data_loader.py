@@ -22,6 +22,16 @@ def worker_info() -> Any:
     return get and get()
 
 
+def _is_sharded_for(worker: Any, dataset: "Dataset") -> bool:
+    """Whether a shard in it can be this worker's. One by rank alone is the same on every worker."""
+    for numbers in re.findall(r"^ *shard#\d+ (\d+), (\d+)", dataset.explain(), re.MULTILINE):
+        count, index = map(int, numbers)
+        each, rest = divmod(count, worker.num_workers)
+        if count == 1 or (not rest and worker.id in (index % worker.num_workers, index // each)):
+            return True
+    return False
+
+
 def refuse_duplicates(dataset: "Dataset") -> None:
     """Raises if each of several workers is about to yield the whole of `dataset`."""
     worker = worker_info()
@@ -32,7 +42,7 @@ def refuse_duplicates(dataset: "Dataset") -> None:
         and threading.current_thread() is threading.main_thread()
         and dataset._parts is None  # Or it is an element of another.
         and not any(f.f_globals.get("__name__", "").startswith(_OWN_READERS) for f in callers())
-        and not re.search(r"^\W*shard#", dataset.explain(), re.MULTILINE)
+        and not _is_sharded_for(worker, dataset)
     ):
         raise FailedPreconditionError(
             f"each of this DataLoader's {worker.num_workers} workers would yield the whole "

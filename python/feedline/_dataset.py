@@ -1,6 +1,6 @@
 """`data.Dataset`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from feedline import _batching, _convert, _core, _data_loader, _dtypes, _elements, _nested, _spec
@@ -83,7 +83,7 @@ class Dataset(metaclass=_DatasetType):
 
     @staticmethod
     def _make(
-        plan: _core.Plan, model: Any, inputs: Iterable["Dataset"] = (), kept: Iterable[Any] = ()
+        plan: _core.Plan, model: Any, inputs: Sequence["Dataset"] = (), kept: Iterable[Any] = ()
     ) -> "Dataset":
         dataset = object.__new__(Dataset)
         dataset._plan, dataset._model, dataset._settings = plan, model, {}
@@ -92,13 +92,12 @@ class Dataset(metaclass=_DatasetType):
             dataset._settings |= source._settings
             by_identity |= {id(code): code for code in source._kept}
         dataset._kept = tuple(by_identity.values())
+        if plan.replica and all(source._is_masked for source in inputs):
+            dataset._is_masked = replicas.ends_with_mask(plan, model)
         return dataset
 
     def _then(self, plan: _core.Plan, model: Any = _SAME, kept: Iterable[Any] = ()) -> "Dataset":
-        dataset = Dataset._make(plan, self._model if model is _SAME else model, [self], kept)
-        if self._is_masked and model is _SAME and plan.spec == self._plan.spec:
-            dataset._is_masked = True
-        return dataset
+        return Dataset._make(plan, self._model if model is _SAME else model, [self], kept)
 
     # Sources.
 

@@ -37,6 +37,10 @@ bool is_io_failure(const std::exception_ptr& error) {
   } catch (const FileChanged&) {
     return true;
   } catch (const Error& other) {
+    // One for a limit has no cause inside it, and one for a lack of memory has.
+    if (other.code() == Code::kResourceExhausted) {
+      return dynamic_cast<const std::nested_exception*>(&other) != nullptr;
+    }
     return other.code() == Code::kNotFound || other.code() == Code::kPermissionDenied ||
            other.code() == Code::kUnavailable || other.code() == Code::kDeadlineExceeded;
   }

@@ -86,7 +86,7 @@ Stage::Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs)
 // values into a state or a cache that another reads.
 void Stage::follow(const Sharing& sharing) {
   if (role_ == Role::kBarrier || role_ == Role::kSource) {
-    invalid("{} needs values, so it cannot follow distribute; move it before that{}", kind_,
+    invalid("it needs values, so it cannot follow distribute; move it before that{}",
             kind_ == "map" ? ", or give it num_parallel_calls" : "");
   }
   const bool keeps_steps = role_ == Role::kHint || kind_ == "take" ||

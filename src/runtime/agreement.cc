@@ -138,7 +138,12 @@ std::vector<NodeDraws> agree_on_start(Conversation& others, const Stage& root,
   }
   const std::vector<NodeDraws> leading = ReplicaStart::read(in.string()).draws;
   for (size_t i = 0; const RandomUse& use : random_uses(root)) {
-    if (use.is_common) own.draws[i] = leading.at(i);
+    if (use.is_common) {
+      own.draws[i] = leading.at(i);
+      // Other datasets share the stage, such as the other side of a take and a skip.
+      Randomness& randomness = *use.stage->randomness();
+      randomness.restore(own.draws[i].seeds, randomness.next_epoch());
+    }
     ++i;
   }
   return std::move(own.draws);

@@ -11,7 +11,8 @@
 namespace feedline {
 
 // Throws on every replica, naming the difference, unless their plans, seeds, epochs and positions
-// agree. Returns `draws`, with replica 0's wherever there was no seed.
+// agree. Returns `draws`, with replica 0's wherever there was no seed, and gives those to the
+// stages.
 std::vector<NodeDraws> agree_on_start(Conversation& others, const Stage& root,
                                       std::span<const NodeDraws> draws, int64_t position,
                                       const std::function<void()>& poll);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/warning.h"
 
 namespace feedline {
 namespace {
@@ -68,24 +69,30 @@ std::string Conversation::follow(const std::string& message) {
 void Conversation::wait_until(const std::function<bool()>& done, int64_t awaited) {
   constexpr Nanos kShortest = std::chrono::microseconds(20);
   constexpr Nanos kLongest = std::chrono::milliseconds(50);
+  constexpr Nanos kTimeBeforeWarning = std::chrono::minutes(1);
   const Clock::time_point began = Clock::now();
   while (!done()) {
     if (*poll_) (*poll_)();
-    if (to_seconds(Clock::now() - start_) > timeout_) give_up(awaited);
+    if (to_seconds(Clock::now() - start_) > timeout_) {
+      throw Error(Code::kDeadlineExceeded, complaint(awaited, timeout_));
+    }
+    if (Clock::now() - start_ > kTimeBeforeWarning && !std::exchange(has_warned_, true)) {
+      warn(complaint(awaited, to_seconds(kTimeBeforeWarning)));
+    }
     std::this_thread::sleep_for(
         std::clamp<Nanos>((Clock::now() - began) / 16, kShortest, kLongest));
   }
 }
 
-void Conversation::give_up(int64_t awaited) {
+std::string Conversation::complaint(int64_t awaited, double seconds) {
   // Replica 0 may itself be waiting for another.
   for (int64_t rank = 1; awaited == 0 && rank < self().count; ++rank) {
     if (!group_->get(key_of(rank))) awaited = rank;
   }
-  fail(Code::kDeadlineExceeded,
-       "replica {} waited {} s for replica {} to {}. It may have died, or may not be reading this "
-       "dataset; Options.stall_timeout sets the wait",
-       self().rank, timeout_, awaited, topic_);
+  return text(
+      "replica {} waited {} s for replica {} to {}. It may have died, or not have started "
+      "the same iterators; Options.stall_timeout sets the wait",
+      self().rank, seconds, awaited, topic_);
 }
 
 }  // namespace feedline

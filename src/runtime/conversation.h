@@ -34,13 +34,14 @@ class Conversation {
   std::string lead(const std::string& message, const Decide& decide);
   std::string follow(const std::string& message);
   void wait_until(const std::function<bool()>& done, int64_t awaited);
-  [[noreturn]] void give_up(int64_t awaited);
+  std::string complaint(int64_t awaited, double seconds);
   std::string key_of(int64_t rank) const;
 
   std::shared_ptr<ProcessGroup> group_;
   double timeout_;
   std::optional<uint64_t> number_;  // Taken when it begins.
   uint64_t round_ = 0;
+  bool has_warned_ = false;
   std::optional<std::string> verdict_;  // Of this round, on replica 0.
 
   // Of the call in progress.

@@ -1,9 +1,26 @@
+#include "plan/held.h"
 #include "plan/node.h"
 #include "plan/recipe_wire.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
 namespace {
+
+bool is_one_of_several_shares(const Stage& stage) {
+  bool found = false;
+  for_each_stage(stage, [&](const Stage& above) {
+    found = found || (above.kind() == kShareKind && !above.arguments().starts_with("1,"));
+  });
+  return found;
+}
+
+// To end would leave the other replicas waiting, or tilt a mix. With this code nothing skips it.
+Recipe empty_share(const Node& node) {
+  Error error(Code::kUnavailable,
+              "this replica's share of the data is empty; with so little, distribute by batch");
+  error.locate(node.label());
+  return hold({{}, std::make_exception_ptr(error)});
+}
 
 class RepeatCursor final : public Cursor {
  public:
@@ -20,7 +37,10 @@ class RepeatCursor final : public Cursor {
     if (flow != Flow::kEnd) return flow;
 
     // Going on after an empty pass would spin for ever.
-    if (pass_is_empty_ && count_ < 0) return Flow::kEnd;
+    if (pass_is_empty_ && count_ < 0) {
+      if (is_one_of_several_shares(node_.stage())) out.push_back(empty_share(node_));
+      return Flow::kEnd;
+    }
     input_.reset();
     pass_is_empty_ = true;
     return ++pass_ == count_ ? Flow::kEnd : Flow::kMore;

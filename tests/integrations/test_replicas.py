@@ -63,6 +63,10 @@ def test_two_ranks_stay_in_step(ranks, framework, tmp_path):
         unseeded = shuffled.distribute(remainder="drop")
         epochs = [np.concatenate(list(unseeded.as_numpy_iterator())).tolist() for _ in range(2)]
 
+        fixed = Dataset.range(12).shuffle(12, reshuffle_each_iteration=False)
+        found["trained on"] = evaluate(fixed.take(8).batch(4))[2]
+        found["validated on"] = sum(map(int, fixed.skip(8)))
+
         decoded = []
         def decode(i):
             decoded.append(int(i))
@@ -85,6 +89,7 @@ def test_two_ranks_stay_in_step(ranks, framework, tmp_path):
     for own, other in zip(epochs_0, epochs_1, strict=True):
         assert sorted(own + other) == list(range(100))
     assert epochs_0[0] != epochs_0[1]
+    assert first["trained on"] + first["validated on"] == 66
     assert first["corrupt"] == [3, 11, 66 - 6]
     assert (decoded_0, decoded_1) == ([0, 1, 4, 5, 8, 9], [2, 3, 6, 7, 10, 11])
     assert "stage #1 is take(9) on replica 1, but take(8) on replica 0" in first["other plans"]

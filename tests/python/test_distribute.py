@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -189,6 +190,10 @@ SHARED = BATCHES.distribute(2, 0, remainder="pad")
         (lambda: BATCHES.distribute(remainder="pad", by="file"), "by must be 'batch' or 'source'"),
         (lambda: BATCHES.distribute(remainder="drop", mask_errors=True), "needs a mask"),
         (lambda: BATCHES.cache().distribute(remainder="pad", mask_errors=True), "after cache"),
+        (
+            lambda: BATCHES.map(lambda b: b[::-1]).distribute(remainder="pad", mask_errors=True),
+            "after map",
+        ),
         (lambda: BATCHES.unbatch().distribute(remainder="pad"), "call batch first"),
         (lambda: BATCHES.enumerate().distribute(remainder="pad"), "component 0 is a scalar"),
         (lambda: BATCHES.skip(1).distribute(remainder="pad", by="source"), "skip cannot come"),
@@ -225,10 +230,9 @@ def decoded(paths):
     return files.map(lambda path: tf.io.decode_png(tf.io.read_file(path), 1)[0, 0, 0])
 
 
-@pytest.mark.parametrize("finish", [lambda ds: ds, lambda ds: ds.map(lambda batch: batch + 0)])
-def test_a_corrupt_image_is_masked_and_counted(pictures, finish):
+def test_a_corrupt_image_is_masked_and_counted(pictures):
     def run(rank):
-        dataset = finish(decoded(pictures).batch(4))
+        dataset = decoded(pictures).batch(4)
         iterator = dataset.distribute(
             2, rank, remainder="pad", mask_errors=True
         ).as_numpy_iterator()
@@ -325,7 +329,7 @@ def test_replicas_draw_apart():
 
 def test_an_empty_share_of_endless_data_is_an_error():
     batches = Dataset.range(8).filter(lambda i: i % 2 == 0).repeat().batch(2)
-    with pytest.raises(errors.FailedPreconditionError, match="share of the data gave only 0"):
+    with pytest.raises(errors.UnavailableError, match="share of the data is empty"):
         next(iter(batches.distribute(2, 1, remainder="pad", by="source")))
 
 
@@ -352,3 +356,68 @@ def test_by_source_a_state_belongs_to_one_replica():
             ValueError, match=f"replica 1 of 2, and this is replica {rank} of {count}"
         ):
             start(count, rank).load_state_dict(state)
+
+
+def test_so_is_one_in_a_mix(tmp_path):
+    (tmp_path / "rare").write_text("1\n")
+    rare = numbers_in(tf.data.TextLineDataset(str(tmp_path / "rare")))
+    mix = Dataset.sample_from_datasets([Dataset.range(9).repeat(), rare.repeat()], seed=1)
+    with pytest.raises(errors.UnavailableError, match="share of the data is empty"):
+        list(mix.batch(2).take(50).distribute(2, 1, remainder="pad", by="source", mask_errors=True))
+
+
+def test_fewer_examples_than_replicas_go_round_when_repeated():
+    batches = Dataset.range(3).repeat().batch(4).take(3)
+    got = [
+        np.concatenate(step).tolist() for step in steps(batches, 4, remainder="drop", by="source")
+    ]
+    assert got == [[0, 1, 2, 0], [1, 2, 0, 1], [2, 0, 1, 2]]
+
+
+def test_an_endless_row_of_empty_files_is_a_stall(tmp_path):
+    (tmp_path / "empty").touch()
+    options = tf.data.Options()
+    options.stall_timeout = 0.3
+    lines = (
+        Dataset.from_tensors(str(tmp_path / "empty")).repeat().interleave(tf.data.TextLineDataset)
+    )
+    with pytest.raises(errors.DeadlineExceededError, match="passes nothing on"):
+        next(iter(lines.with_options(options)))
+
+
+def wrapped(error):
+    outer = RuntimeError("cannot fetch")
+    outer.__cause__ = error
+    return outer
+
+
+@pytest.mark.parametrize("error", [URLError("reset"), MemoryError(), wrapped(TimeoutError())])
+def test_what_one_replica_alone_may_meet_is_never_skipped(error):
+    def fetch(i):
+        raise error
+
+    rows = Dataset.range(2).map(lambda i: tf.numpy_function(fetch, [i], tf.int64))
+    with pytest.raises(type(error)):
+        list(rows.ignore_errors().batch(2).distribute(2, 0, remainder="pad"))
+
+
+def test_masking_hides_no_bug(capfd):
+    def broken():
+        yield 1
+        raise TypeError("a bug")
+
+    rows = Dataset.from_generator(broken, output_signature=tf.TensorSpec([], tf.int64))
+    with pytest.raises(TypeError, match="a bug"):
+        list(rows.batch(4).distribute(remainder="pad", mask_errors=True))
+    failing = Dataset.range(8).map(lambda i: tf.gather([0], i + 1)).batch(4)
+    assert len(list(failing.distribute(remainder="pad", mask_errors=True))) == 2
+    assert capfd.readouterr().err.count("masked a whole batch") == 1
+
+
+def test_the_feeds_still_see_a_mask_after_a_map():
+    assert (
+        SHARED.map(lambda batch, mask: (batch / 2, mask))
+        .concatenate(SHARED.map(lambda batch, mask: (batch / 3, mask)))
+        ._is_masked
+    )
+    assert not SHARED.map(lambda batch, mask: (batch, batch))._is_masked

@@ -201,3 +201,30 @@ def test_a_checkpoint_of_format_1_opens(tmp_path):
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         tf.loop.run(**{"step": id, "ds": shuffled()} | arguments)
+
+
+def test_sigterm_in_the_last_step_is_reported():
+    result = tf.loop.run(lambda _: os.kill(os.getpid(), signal.SIGTERM), shuffled(), 1)
+    assert (result.steps, result.reason) == (1, "signal")
+
+
+def test_a_child_forked_in_a_step_can_be_terminated(scripts):
+    code = """
+        import multiprocessing
+        def sleep(started):
+            started.set()
+            time.sleep(50)
+        def step(_):
+            forking = multiprocessing.get_context("fork")
+            child = forking.Process(target=sleep, args=(started := forking.Event(),))
+            child.start(), started.wait(), child.terminate(), child.join()
+            print(child.exitcode)
+        tf.loop.run(step, [0])
+    """
+    assert scripts.quiet(code) == f"{-signal.SIGTERM}\n"
+
+
+def test_saved_state_is_not_dropped_for_want_of_callbacks(tmp_path):
+    Model().run(shuffled(), 4, 4, tmp_path)
+    with pytest.raises(tf.errors.FailedPreconditionError, match="holds saved state"):
+        tf.loop.run(id, shuffled(), 12, 4, tmp_path)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from feedline import _batching, _convert, _core, _elements, _groups
+from feedline import _batching, _convert, _core, _dtypes, _elements, _groups
 from feedline.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -29,6 +29,12 @@ def _is_first(name: str, value: Any, first: str, second: str) -> bool:
             f"distribute: {name} must be {first!r} or {second!r}, got {value!r}"
         )
     return value == first
+
+
+def ends_with_mask(plan: _core.Plan, model: Any) -> bool:
+    """Whether elements still have the form `(batch, mask)`."""
+    is_pair = type(model) is tuple and len(model) == 2 and model[1] is ...
+    return is_pair and plan.spec[-1] == (_dtypes.as_dtype("bool")._number, [-1])
 
 
 def distribute(

@@ -1,6 +1,7 @@
 """`loop.run`."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from feedline import _convert
-from feedline.errors import InvalidArgumentError, WrongTypeError
+from feedline.errors import FailedPreconditionError, InvalidArgumentError, WrongTypeError
 from feedline.loop._checkpoints import Checkpoints
 from feedline.loop._team import Team
 
@@ -31,6 +32,8 @@ class _Termination:
 
     def __init__(self) -> None:
         self.was_asked = False
+        self._process = os.getpid()
+        self._previous: Any = signal.SIG_DFL
         self.end_wait: Callable[[], object] | None = None
 
     @contextlib.contextmanager
@@ -38,13 +41,17 @@ class _Termination:
         if threading.current_thread() is not threading.main_thread():
             yield  # Only that one can have a handler.
             return
-        previous = signal.signal(signal.SIGTERM, self._note)
+        self._previous = signal.signal(signal.SIGTERM, self._note) or signal.SIG_DFL
         try:
             yield
         finally:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL if previous is None else previous)
+            signal.signal(signal.SIGTERM, self._previous)
 
     def _note(self, *frame: object) -> None:
+        if os.getpid() != self._process:  # A child that was forked in the loop.
+            signal.signal(signal.SIGTERM, self._previous)
+            signal.raise_signal(signal.SIGTERM)
+            return
         self.was_asked = True
         if self.end_wait:
             self.end_wait()
@@ -79,7 +86,11 @@ def run(
             It is published together with the iterator's place, or not at all.
         on_loop: is given the number of steps so far.
     """
-    limit = None if max_steps is None else _step_count(max_steps, "max_steps", 0)
+    limit = (
+        None
+        if max_steps is None or max_steps == math.inf
+        else _step_count(max_steps, "max_steps", 0)
+    )
     period = _step_count(steps_per_loop, "steps_per_loop", 1)
     if not callable(step):
         raise WrongTypeError(f"loop.run: step must be a function, got {type(step).__name__}")
@@ -113,7 +124,7 @@ def run(
                 elif team.agrees_to_stop(termination.was_asked):
                     reason = "signal"
                 elif (batch := next(batches, _END)) is _END:
-                    reason = "signal" if termination.was_asked and team.is_alone else "end_of_data"
+                    reason = "end_of_data"
                 else:
                     step(batch)
                     steps += 1
@@ -121,13 +132,20 @@ def run(
                 checkpoints.write(steps, batches.state_dict(), save)
             if steps > start and on_loop:
                 on_loop(steps)
-        return Result(steps, reason)
+        # It may have come in the last step, or have ended the wait for data.
+        was_asked = any(team.gather("end its loop", termination.was_asked))
+        return Result(steps, "signal" if was_asked else reason)
 
 
 def _resume(
     checkpoints: Checkpoints, batches: Any, restore: Callable[[Path], object] | None
 ) -> int:
     def restore_both(state: Any, folder: Path) -> None:
+        if not restore and folder.is_dir() and any(folder.iterdir()):
+            raise FailedPreconditionError(
+                f"loop.run: '{folder}' holds saved state, which going on without save and restore "
+                "would lose"
+            )
         batches.load_state_dict(state)
         if restore:
             restore(folder)

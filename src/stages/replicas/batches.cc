@@ -17,7 +17,8 @@ void merge_sizes(std::vector<int64_t>& sizes, std::span<const int64_t> more) {
 std::optional<Batches> batches_made_by(const Stage& stage, const MakesBatches& maker) {
   Batches batches{.sizes = {},
                   .mixer = maker.keeps_rows_apart() ? nullptr : &stage,
-                  .hider = stage.kind() == "rebatch" ? &stage : nullptr};
+                  .hider = stage.kind() == "rebatch" ? &stage : nullptr,
+                  .scrambler = stage.role() == Stage::Role::kBarrier ? &stage : nullptr};
   merge_sizes(batches.sizes, maker.batch_sizes());
   if (batches.sizes.empty()) return std::nullopt;
   if (stage.role() != Stage::Role::kDeferred) return batches;
@@ -64,11 +65,12 @@ std::optional<Batches> batches_passed_on(const Stage& stage) {
     all->are_tuples = all->are_tuples || each->are_tuples || is_zip;
     if (!all->mixer) all->mixer = each->mixer;
     if (!all->hider) all->hider = each->hider;
+    if (!all->scrambler) all->scrambler = each->scrambler;
   }
   if (!all || (has_others && !is_zip)) return std::nullopt;
   all->full = count_full(stage, all->full);
   if (keeps_recipes(stage) && !has_others) return all;
-  all->mixer = &stage;
+  all->mixer = all->scrambler = &stage;
   if (stage.kind() != "map" || stage.role() == Stage::Role::kBarrier || all->are_tuples) {
     all->hider = &stage;
   }

@@ -19,6 +19,8 @@ struct Batches {
   const Stage* mixer = nullptr;
   // A stage after which a batch's recipe no longer shows its rows.
   const Stage* hider = nullptr;
+  // A stage after which a failure cannot be traced to the place of its row.
+  const Stage* scrambler = nullptr;
   // Whether they are tuples of batches, whose recipes a map hides.
   bool are_tuples = false;
 };

@@ -53,6 +53,7 @@ class SourceDivider {
   struct Divided {
     StagePtr plan;
     bool is_too_coarse;  // Whether it divides fewer things than there are replicas.
+    bool has_empty_shares = is_too_coarse;
   };
 
   Divided divide(const StagePtr& stage) {
@@ -61,7 +62,7 @@ class SourceDivider {
       return inner.plan->kind() == kShareKind ? divide_output(stage) : inner;
     }
     std::vector<StagePtr> inputs = stage->inputs();
-    bool is_too_coarse = false;
+    Divided all{nullptr, false};
     if (expands_first_input(*stage)) {
       const Divided first = divide(inputs[0]);
       if (first.is_too_coarse) return divide_output(stage);
@@ -70,12 +71,19 @@ class SourceDivider {
       for (StagePtr& input : inputs) {
         const Divided each = divide(input);
         input = each.plan;
-        is_too_coarse = is_too_coarse || each.is_too_coarse;
+        all.is_too_coarse = all.is_too_coarse || each.is_too_coarse;
+        all.has_empty_shares = all.has_empty_shares || each.has_empty_shares;
       }
     } else {
       return divide_output(stage);
     }
-    return {with_own_seeds(*stage, with_inputs(*stage, std::move(inputs))), is_too_coarse};
+    if (all.has_empty_shares && stage->kind() == "repeat") {  // Its passes can go round instead.
+      all = divide_output(stage);
+      all.is_too_coarse = true;
+      return all;
+    }
+    all.plan = with_own_seeds(*stage, with_inputs(*stage, std::move(inputs)));
+    return all;
   }
 
   Divided divide_output(const StagePtr& stage) const {

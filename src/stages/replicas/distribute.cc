@@ -21,7 +21,7 @@ class DistributeForm final : public PartsForm {
   DistributeForm(Node& node, const RowChoice& choice) : PartsForm(node), choice_(choice) {}
 
   std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
-    return own_rows_evaluator(*this, workspace, choice_);
+    return own_rows_evaluator(*this, workspace, choice_, has_warned_);
   }
   std::string origin(const Recipe& recipe) const override {
     const Recipe& batch = Parts::of(recipe)[0];
@@ -30,6 +30,7 @@ class DistributeForm final : public PartsForm {
 
  private:
   const RowChoice& choice_;
+  mutable std::atomic<bool> has_warned_{false};
 };
 
 class DistributeCursor final : public Cursor {
@@ -218,13 +219,11 @@ void check_distribution(const Stage& input, const Replica& replica, bool pads, b
   }
   const Batches batches = require_batches(input);
   if (masks_errors && !pads) invalid("mask_errors needs a mask, so the remainder must be padded");
-  const Stage* hider = batches.hider;
-  if (!hider && batches.mixer && batches.mixer->role() == Stage::Role::kBarrier) {
-    hider = batches.mixer;
-  }
-  if (masks_errors && hider) {
-    invalid("mask_errors cannot tell which row failed after {}; use ignore_errors before that",
-            hider->kind());
+  if (masks_errors && batches.scrambler) {
+    invalid(
+        "mask_errors cannot tell which row failed after {}; move that before the batching, or "
+        "use ignore_errors",
+        batches.scrambler->kind());
   }
   if (pads) return;
   for (const int64_t size : batches.sizes) {

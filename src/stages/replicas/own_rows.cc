@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/warning.h"
 #include "kernels/copy.h"
 #include "kernels/take_rows.h"
 #include "plan/held.h"
@@ -11,13 +12,20 @@
 namespace feedline::stages {
 namespace {
 
+Error as_error(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& caught) {
+    return caught;
+  }
+}
+
 const Recipe& unwrapped(const Recipe& recipe) {
   return recipe.form->wraps() ? unwrapped(Parts::of(recipe)[0]) : recipe;
 }
 
 // The same work, on a batch of other rows.
 Recipe with_other_rows(const Recipe& batch, Recipes rows) {
-  if (batch.form->wraps()) rows = {with_other_rows(Parts::of(batch)[0], std::move(rows))};
   return {batch.form, batch.position, batch.draw, make_ref<Parts>(std::move(rows))};
 }
 
@@ -55,8 +63,12 @@ void list_batch_parts(const Recipe& recipe, std::span<Slot> out, size_t first,
 
 class OwnRowsEvaluator final : public BatchingEvaluator {
  public:
-  OwnRowsEvaluator(const NodeForm& form, Workspace& workspace, const RowChoice& choice)
-      : BatchingEvaluator(form, workspace), node_(form.node()), choice_(choice) {}
+  OwnRowsEvaluator(const NodeForm& form, Workspace& workspace, const RowChoice& choice,
+                   std::atomic<bool>& has_warned)
+      : BatchingEvaluator(form, workspace),
+        node_(form.node()),
+        choice_(choice),
+        has_warned_(has_warned) {}
 
  private:
   // The replica has `size` rows, of which those from `first` to `end` are in the batch.
@@ -105,7 +117,10 @@ class OwnRowsEvaluator final : public BatchingEvaluator {
       if (!row.has_failed()) continue;
       std::vector<Slot> scratch(width_of_rows(part));
       const std::exception_ptr error = workspace().try_compute(row, scratch, node_.label()).error;
-      if (error && (!choice_.masks_errors || is_io_failure(error))) std::rethrow_exception(error);
+      if (!error) continue;
+      const bool ends_source = as_error(error).stage().starts_with("from_generator");
+      if (!choice_.masks_errors || is_io_failure(error) || ends_source)
+        std::rethrow_exception(error);
     }
   }
 
@@ -137,11 +152,10 @@ class OwnRowsEvaluator final : public BatchingEvaluator {
   // A row that fails is replaced by another before the rows are mixed.
   void compute_whole(BatchPart& part) {
     part.values.resize(part.out.size());
-    std::exception_ptr error;
     if (choice_.masks_errors && part.batching) {
       part.places.resize(part.rows().size());
       Recipes good;
-      error = try_rows(part, 0, std::ssize(part.places), good);
+      const std::exception_ptr error = try_rows(part, 0, std::ssize(part.places), good);
       if (good.empty()) std::rethrow_exception(error);
       Recipes rows;
       for (const int64_t place : part.places) rows.push_back(good[std::max<int64_t>(place, 0)]);
@@ -155,7 +169,6 @@ class OwnRowsEvaluator final : public BatchingEvaluator {
       if (i > 0 && shape[0] != part.count) refuse_uneven(part.count, shape[0]);
       part.count = shape[0];
     }
-    if (error && part.count != std::ssize(part.places)) std::rethrow_exception(error);
     part.places.resize(part.count);
     for (int64_t r = 0; r < part.count; ++r) {
       if (part.places[r] != kRowFailed) part.places[r] = r;
@@ -210,6 +223,11 @@ class OwnRowsEvaluator final : public BatchingEvaluator {
     if (good.empty() && !std::ranges::all_of(spec_of_part(part), has_static_rows)) {
       std::rethrow_exception(error);
     }
+    if (good.empty() && part.count > 1 && !has_warned_.exchange(true)) {
+      print_warning(
+          text("{} masked a whole batch, which looks more like a bug than like bad data: {}",
+               node_.label(), as_error(error).what()));
+    }
     return good;
   }
 
@@ -238,13 +256,15 @@ class OwnRowsEvaluator final : public BatchingEvaluator {
 
   Node& node_;
   const RowChoice& choice_;
+  std::atomic<bool>& has_warned_;
 };
 
 }  // namespace
 
 std::unique_ptr<Evaluator> own_rows_evaluator(const NodeForm& form, Workspace& workspace,
-                                              const RowChoice& choice) {
-  return std::make_unique<OwnRowsEvaluator>(form, workspace, choice);
+                                              const RowChoice& choice,
+                                              std::atomic<bool>& has_warned) {
+  return std::make_unique<OwnRowsEvaluator>(form, workspace, choice, has_warned);
 }
 
 std::optional<int64_t> rows_shown_by(const Recipe& recipe) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,9 +21,11 @@ struct RowChoice {
   bool masks_errors = false;
 };
 
-// For recipes whose one part is an element of the input of the form's node. `choice` outlives it.
+// For recipes whose one part is an element of the input of the form's node. The last two arguments
+// outlive it, and the evaluators of one form share them.
 std::unique_ptr<Evaluator> own_rows_evaluator(const NodeForm& form, Workspace& workspace,
-                                              const RowChoice& choice);
+                                              const RowChoice& choice,
+                                              std::atomic<bool>& has_warned);
 
 // The fewest rows among the batches that make up a recipe, if that shows without computing it.
 std::optional<int64_t> rows_shown_by(const Recipe& recipe);
