@@ -63,7 +63,7 @@ endif
 test-integrations: extension
 	@scripts/packages.sh dataset-fashion-mnist || echo "The tests that need it will be skipped"
 	@scripts/venv.sh integrations
-	OMP_NUM_THREADS=1 .venv/integrations/bin/python -m pytest -q -rs -n $(JOBS) --dist worksteal \
+	OMP_NUM_THREADS=1 .venv/integrations/bin/python -m pytest -q -rs -n $(JOBS) --dist loadgroup \
 	  tests/integrations $(PYTEST_ARGS)
 
 lint: formatters configure

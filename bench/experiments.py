@@ -43,13 +43,15 @@ def throughput(build: Build, timing: Timing) -> dict[str, float]:
     next(batches)
     start_s = time.monotonic() - timing.spawned
     _repeat(batches.__next__, timing.warm_up)
-    cpu_before = usage.cpu_seconds()
+    cpu_before, own_before = usage.cpu_seconds(), time.process_time()
     count, took = _repeat(batches.__next__, timing.seconds)
+    own = time.process_time() - own_before
     cpu = usage.cpu_seconds() - cpu_before
     _keep.append(batches)
     return {
         "per_s": count * batch_size / took,
         "cpu_us": cpu / (count * batch_size) * 1e6,
+        "own_cpu_us": own / (count * batch_size) * 1e6,
         "start_s": start_s,
         "peak_mb": usage.peak_megabytes(),
     }

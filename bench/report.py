@@ -35,7 +35,7 @@ def _summary(row: Row, results: Results) -> list[str]:
         higher = row.measure.higher_is_better
         best = (max if higher else min)(peers, key=peers.__getitem__)
         gain = ours / peers[best] if higher else peers[best] / ours
-        comparison = [show(peers[best]), best, f"{gain:.1f}x"]
+        comparison = [show(peers[best]), best, f"{gain:.{1 if gain > 2 else 2}f}x"]
         if row.gain is not None:
             verdict = [f"{row.gain:g}x", "met" if gain >= row.gain else "MISSED"]
     if row.limit is not None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 FEEDLINE, TF, TUNED, TORCH = "Feedline", "tf.data", "tf.data tuned", "DataLoader"
+THREADS, RAY_DATA = "Feedline threads", "Ray Data"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ ITERATOR = Measure("iterator", "ms", "{:.3f} ms")
 WAIT = Measure("wait", "share", "{:.2%}")
 REPLICA = Measure("replicas", "share", "{:.1%}")
 EXAMPLE = Measure("example", "share", "{:.2%}")
+CONSUMER = Measure("throughput", "own_cpu_us", "{:.2f} us")
 RESTORE = Measure("restore", "s", "{:.3f} s")
 STATE = Measure("restore", "state_kb", "{:.1f} KB")
 TIME_GROWTH = Measure("growth", "time", "{:.1f}x")
@@ -57,6 +59,8 @@ TARGETS = [
     Row("restore", "large_variants.globally_shuffled", RESTORE, (), limit=1),
     Row("restore-state", "large_variants.globally_shuffled", STATE, (), limit=100),
     Row("replica-cpu", "workloads.imagenet", REPLICA, (), limit=1 / 6),
+    Row("processes-pillow", "executor_variants.pillow", SPEED, (TORCH,), gain=1),
+    Row("ray-imagenet", "executor_variants.on_ray", SPEED, (THREADS, RAY_DATA), gain=0.7),
 ]
 TARGETS += [
     Row(f"waiting-{name}", f"example_runs.{name.replace('-', '_')}", EXAMPLE, (), limit=0.02)
@@ -84,5 +88,7 @@ OTHERS = [
     Row("csv", "file_variants.csv", SPEED, (TF,)),
     Row("warm-cache-photos", "file_variants.warm_cache_photos", SPEED, (TF,)),
     Row("packed", "text_variants.packed", SPEED, (TF,)),
+    Row("ray-per-recipe", "executor_variants.per_recipe", CONSUMER, ()),
+    Row("ray-per-megabyte", "executor_variants.per_megabyte", CONSUMER, ()),
     Row("10x-inputs-time", "large_variants.wider_mixing", TIME_GROWTH, ()),
 ]

@@ -15,10 +15,11 @@ from pathlib import Path
 
 import report
 from report import Results, Run
-from rows import EXAMPLE, FEEDLINE, OTHERS, TARGETS, TF, TORCH, TUNED
+from rows import EXAMPLE, FEEDLINE, OTHERS, RAY_DATA, TARGETS, TF, THREADS, TORCH, TUNED
 
 HERE = Path(__file__).resolve().parent
 LIBRARIES = {FEEDLINE: "feedline", TF: "tensorflow", TUNED: "tensorflow", TORCH: "torch"}
+LIBRARIES |= {THREADS: "feedline", RAY_DATA: "ray"}
 GROUPS = {"targets": TARGETS, "others": OTHERS}
 SET_UP_SECONDS = 300  # The most that a measurement may take beyond its timed part.
 
@@ -58,26 +59,44 @@ def why_no_torch(python: str) -> str | None:
 
 
 def needs_torch(run: Run) -> bool:
-    return run.contender == TORCH or run.experiment == EXAMPLE.experiment
+    """Whether it needs the environment that has the frameworks."""
+    is_heavy = run.experiment == EXAMPLE.experiment or run.pipeline.startswith("executor_")
+    return is_heavy or run.contender == TORCH
+
+
+def ray_on_loopback(home: str) -> dict[str, str]:
+    """By default Ray reports its use, and asks outside addresses where it is."""
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    return {
+        "HOME": home,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere:",
+    }
 
 
 def measure(run: Run, arguments: argparse.Namespace, scratch: str) -> dict[str, float]:
     python = arguments.torch_python if needs_torch(run) else sys.executable
     environment = {**os.environ, "NO_GCE_CHECK": "true", "TMPDIR": scratch}
+    pipeline, timing = run.pipeline, [arguments.warm_up, arguments.seconds]
+    if pipeline.startswith("executor_"):
+        environment |= ray_on_loopback(scratch)
+        timing = [6 * each for each in timing]  # Their batches come in bursts.
+        pipeline = "workloads.imagenet" if run.contender == THREADS else pipeline
     job = {
         "experiment": run.experiment,
-        "pipeline": run.pipeline,
+        "pipeline": pipeline,
         "library": LIBRARIES[run.contender],
         "tuned": run.contender == TUNED,
         "workloads": str(arguments.workloads.resolve()),
-        "timing": [time.monotonic(), arguments.warm_up, arguments.seconds],
+        "timing": [time.monotonic(), *timing],
     }
     result = subprocess.run(
         [python, HERE / "worker.py", json.dumps(job)],
         env=environment,
         capture_output=True,
         text=True,
-        timeout=SET_UP_SECONDS + arguments.warm_up + arguments.seconds,
+        timeout=SET_UP_SECONDS + sum(timing),
     )
     if result.returncode:
         sys.exit(f"{result.stderr}\n{run} failed with exit status {result.returncode}")
@@ -106,7 +125,11 @@ def main() -> None:
     no_torch = why_no_torch(arguments.torch_python) if any(map(needs_torch, results)) else None
     if no_torch:
         results = {run: [] for run in results if not needs_torch(run)}
-        targets = [row for row in targets if row.measure != EXAMPLE]
+        ran = {(run.experiment, run.pipeline) for run in results}
+        targets, others = (
+            [row for row in rows if (row.measure.experiment, row.pipeline) in ran]
+            for rows in (targets, others)
+        )
 
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
@@ -123,7 +146,7 @@ def main() -> None:
         "Speeds are in examples."
     )
     if no_torch:
-        print(f"{TORCH} and the examples were NOT run: torch cannot be imported ({no_torch}).")
+        print(f"{TORCH}, workers and examples were NOT run: torch cannot be imported ({no_torch}).")
     for title, rows in (("Targets", targets), ("Other pipelines of the same kinds", others)):
         if rows:
             print(f"\n{title}\n{report.summary(rows, results)}")

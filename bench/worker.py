@@ -28,16 +28,17 @@ def main() -> None:
         # It imports JAX if that is installed, which would add to its start-up time and memory.
         sys.modules["jax"] = None  # type: ignore[assignment]
     module_name, name = job["pipeline"].split(".")
-    if module_name == "workloads":
-        folder, file = os.path.split(job["workloads"])
+    folder, file = os.path.split(job["workloads"])
+    if module_name == "workloads" or name == "on_ray":
         sys.path.append(folder)
         sys.dont_write_bytecode = True  # The folder is not ours.
-        module = importlib.import_module(file.removesuffix(".py"))
+        sys.modules["workloads"] = importlib.import_module(file.removesuffix(".py"))
         sys.dont_write_bytecode = False
-    else:
-        module = importlib.import_module(module_name)
+    module = importlib.import_module(module_name)
 
-    if job["library"] != "torch":
+    if job["library"] == "ray":
+        build = functools.partial(module.ray_data, name)
+    elif job["library"] != "torch":
         library = importlib.import_module(job["library"])
         build = functools.partial(getattr(module, name), library, job["tuned"])
     elif job["experiment"] == "iterator":

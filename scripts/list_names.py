@@ -22,7 +22,7 @@ CLASSES = ["tf.data.Dataset", "tf.data.Iterator", "tf.RaggedTensor", "tf.lookup.
 
 # What TensorFlow lacks. A module stands for all that is in it.
 ADDED = {
-    "tf": "ceil log get_limits set_limits SlowPathWarning feed loop text",
+    "tf": "ceil log get_limits set_limits SlowPathWarning executors feed loop text",
     "tf.data.Dataset": (
         "distribute explain from_indexable global_shuffle indexed iterator pack split"
     ),

@@ -7,6 +7,7 @@
 namespace feedline {
 
 class ProcessGroup;
+class WorkerSource;
 
 // In place of a buffer size or a degree of parallelism: let Feedline choose.
 inline constexpr int64_t kAutotune = -1;
@@ -31,6 +32,8 @@ struct Options {
   bool require_native = false;
   // Through it, the replicas of a distributed dataset agree on their plan, seeds, epoch and end.
   std::shared_ptr<ProcessGroup> group{};
+  // Not part of the C++ API: the other processes that compute for the run.
+  std::shared_ptr<const WorkerSource> workers{};
 };
 
 }  // namespace feedline

@@ -1,7 +1,5 @@
 #include "bindings/errors.h"
 
-#include <algorithm>
-
 #include "base/fail.h"
 #include "base/warning.h"
 #include "bindings/hooks.h"
@@ -14,15 +12,23 @@ void raise(nb::handle exception) {
                 PyException_GetTraceback(exception.ptr()));
 }
 
-// Libraries also raise OSError for bad content, but then with no number from the system.
-bool tells_of_io(PyObject* exception) {
-  const auto is_a = [&](PyObject* type) { return PyErr_GivenExceptionMatches(exception, type); };
-  if (!is_a(PyExc_OSError)) return false;
-  const PyObject* number = reinterpret_cast<PyOSErrorObject*>(exception)->myerrno;
-  return (number && number != Py_None) || is_a(hooks().own_error.ptr()) ||
-         std::ranges::any_of(std::array{PyExc_FileNotFoundError, PyExc_PermissionError,
-                                        PyExc_ConnectionError, PyExc_TimeoutError},
-                             is_a);
+// Libraries also raise OSError for bad content: plain and with no number from the system, or as one
+// of a few classes. They wrap failures to read in classes of their own, so causes count too.
+bool tells_of_io(PyObject* exception, int depth = 0) {
+  constexpr int kDeepestCause = 8;
+  if (!exception || !PyExceptionInstance_Check(exception) || depth == kDeepestCause) return false;
+  const auto is_a = [&](PyObject* type) {
+    return PyErr_GivenExceptionMatches(exception, type) != 0;
+  };
+  if (is_a(PyExc_MemoryError)) return !is_a(hooks().own_error.ptr());  // Ours is for a limit.
+  if (is_a(PyExc_OSError)) {
+    const PyObject* number = reinterpret_cast<PyOSErrorObject*>(exception)->myerrno;
+    const std::string_view name = Py_TYPE(exception)->tp_name;
+    const bool is_content =
+        name == "OSError" || name == "UnidentifiedImageError" || name == "BadGzipFile";
+    if ((number && number != Py_None) || !is_content) return true;
+  }
+  return tells_of_io(reinterpret_cast<PyBaseExceptionObject*>(exception)->cause, depth + 1);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -44,6 +50,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 PythonError::PythonError(Code code, std::string message, nb::object holder)
     : Error(code, std::move(message)), holder_(std::move(holder)) {}
+
+PythonError::PythonError(const Error& plain, nb::object exception)
+    : Error(plain), holder_(nb::list(nb::make_tuple(std::move(exception)))) {}
 
 PythonError PythonError::fetch() {
   PyObject* type = nullptr;

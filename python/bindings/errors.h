@@ -14,6 +14,9 @@ class PythonError final : public Error {
   // Takes the exception that is set on this thread.
   static PythonError fetch();
 
+  // The same error as `plain`, with the exception that it stands for.
+  PythonError(const Error& plain, nb::object exception);
+
   nb::handle exception() const { return PyList_GET_ITEM(holder_.get().ptr(), 0); }
   // A list of that one exception, which may be replaced while the GIL is held.
   nb::handle holder() const { return holder_.get(); }

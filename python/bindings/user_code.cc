@@ -57,6 +57,10 @@ class PythonCallback final : public Callback {
     return take_results(signature_, result, *this);
   }
 
+  nb::tuple parts() const {
+    return nb::make_tuple(function_.get(), to_python_text(description_), signature_.given.get());
+  }
+
  private:
   WeakObject function_;
   std::string description_;
@@ -117,6 +121,10 @@ class PythonGenerator final : public Generator {
 
 CallbackPtr make_callback(nb::handle function, std::string description, Signature signature) {
   return std::make_shared<PythonCallback>(function, std::move(description), std::move(signature));
+}
+
+nb::tuple take_apart(const UserCode& callback) {
+  return dynamic_cast<const PythonCallback&>(callback.unwrapped()).parts();
 }
 
 GeneratorPtr make_generator(nb::handle source, std::string description, Signature signature) {

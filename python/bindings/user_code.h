@@ -14,10 +14,14 @@ struct Signature {
   Nesting arguments;  // A tuple.
   bool as_numpy;
   Nesting results;
-  ElementSpec spec;  // Of the results.
+  ElementSpec spec;    // Of the results.
+  SharedObject given;  // The arguments that Python made it from.
 };
 
 CallbackPtr make_callback(nb::handle function, std::string description, Signature signature);
+
+// The arguments of make_callback(), with the signature's own in a tuple. Needs the GIL.
+nb::tuple take_apart(const UserCode& callback);
 
 // `source(key, arguments)` gives an object that `source` keeps alive, with an attribute `iterator`
 // and a method `close(exhausted)`.

@@ -101,7 +101,8 @@ const bool kValuesBound = register_bindings([](nb::module_& module) {
           "__init__",
           [](Signature* self, nb::handle arguments, bool as_numpy, nb::handle results,
              const std::vector<PlainSpec>& spec) {
-            new (self) Signature{Nesting(arguments), as_numpy, Nesting(results), from_plain(spec)};
+            new (self) Signature{Nesting(arguments), as_numpy, Nesting(results), from_plain(spec),
+                                 SharedObject(nb::make_tuple(arguments, as_numpy, results, spec))};
           },
           nb::arg("arguments"), nb::arg("as_numpy"), nb::arg("results").none(), nb::arg("spec"));
 

@@ -3,18 +3,31 @@
 import traceback
 from collections.abc import Iterator
 from types import FrameType, FunctionType, TracebackType
+from typing import Any
 
 from feedline._frames import is_ours
 
 
-def _copy_of(error: BaseException) -> BaseException:
+def _arguments_of(error: BaseException) -> tuple[Any, ...]:
+    """An OSError keeps its file's name apart from `args`."""
+    if isinstance(error, OSError) and error.filename is not None:
+        return error.errno, error.strerror, error.filename
+    return error.args
+
+
+def _made_of(kind: Any, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> BaseException:
     """Its constructor is not called, since that may take other arguments than `args`."""
-    copy = type(error).__new__(type(error), *error.args)
-    copy.args = error.args
-    vars(copy).update(vars(error))
-    if "__notes__" in vars(copy):
-        vars(copy)["__notes__"] = list(vars(copy)["__notes__"])
-    return copy
+    made: BaseException = kind.__new__(kind, *arguments)
+    if getattr(made, "filename", None) is None:
+        made.args = arguments
+    vars(made).update(attributes)
+    if "__notes__" in attributes:
+        vars(made)["__notes__"] = list(attributes["__notes__"])
+    return made
+
+
+def _copy_of(error: BaseException) -> BaseException:
+    return _made_of(type(error), _arguments_of(error), vars(error))
 
 
 def _stand_in() -> Iterator[None]:
@@ -36,6 +49,15 @@ class Detached:
             for frame, line in traceback.walk_tb(error.__traceback__)
             if not is_ours(frame)
         ]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Pickling the exception itself would call its constructor."""
+        model = self._model
+        return type(model), _arguments_of(model), vars(model), self._calls
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        kind, arguments, attributes, self._calls = state
+        self._model = _made_of(kind, arguments, attributes)
 
     def revive(self) -> BaseException:
         """A new copy. Its traceback shows the user's lines, from frames that have no variables."""

@@ -117,13 +117,17 @@ class NumpyDataset:
         return True
 
 
-@atexit.register
-def _close_all() -> None:
+def close_all() -> None:
     iterators = list(_live)
+    for iterator in iterators:
+        iterator._stop()
+    for iterator in iterators:
+        iterator._close()
+
+
+@atexit.register
+def _prepare_exit() -> None:
     try:
-        for iterator in iterators:
-            iterator._stop()
-        for iterator in iterators:
-            iterator._close()
+        close_all()
     finally:
         _core.begin_exit()

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from feedline import _core
 from feedline._missing import refuse_name
 from feedline.errors import InvalidArgumentError
+from feedline.executors._base import Executor
 
 
 class AutoShardPolicy(enum.IntEnum):
@@ -111,6 +112,7 @@ class Options(_Group):
         autotune.ram_budget: the most bytes that one iterator computes ahead.
         stall_timeout: seconds without progress after which `next` raises DeadlineExceededError.
             Unset, there is one warning after 60 seconds.
+        executor: computes maps in other processes: `executors.Processes(n)` or `executors.Ray(n)`.
         optimize: False turns off rewrites and fusion.
         require_native: True refuses a pipeline that runs any Python.
 
@@ -119,6 +121,10 @@ class Options(_Group):
 
     _rules: ClassVar = {
         "stall_timeout": _SECONDS,
+        "executor": (
+            "executors.Processes(n) or executors.Ray(n)",
+            lambda v: isinstance(v, Executor),
+        ),
         "optimize": _FLAG,
         "require_native": _FLAG,
         **_hints(
@@ -152,10 +158,13 @@ class Options(_Group):
 
 
 def to_core(settings: dict[str, Any]) -> _core.Options:
-    return _core.Options(
+    options = _core.Options(
         int(settings.get("threading.private_threadpool_size", 0)),
         int(settings.get("autotune.ram_budget", 0)),
         float(settings.get("stall_timeout", 0)),
         settings.get("optimize", True),
         settings.get("require_native", False),
     )
+    if executor := settings.get("executor"):
+        executor._give_to(options)
+    return options

@@ -92,6 +92,11 @@ RandomStream next_eager_stream(std::optional<int64_t> seed) {
 EagerDrawScope::EagerDrawScope(const DrawKeys& keys, uint64_t position)
     : keys_(keys), position_(position), enclosing_(std::exchange(innermost_scope, this)) {}
 
+std::optional<uint64_t> EagerDrawScope::seed() {
+  if (!innermost_scope) return std::nullopt;
+  return mix(innermost_scope->keys_.automatic, innermost_scope->position_);
+}
+
 EagerDrawScope::~EagerDrawScope() { innermost_scope = enclosing_; }
 
 // A Feistel network over the next even power of two, walked until it lands inside the range.

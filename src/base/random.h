@@ -65,6 +65,9 @@ class EagerDrawScope {
   EagerDrawScope& operator=(const EagerDrawScope&) = delete;
   ~EagerDrawScope();
 
+  // A seed for other libraries' generators, from this thread's innermost scope. It moves no draw.
+  static std::optional<uint64_t> seed();
+
  private:
   friend RandomStream next_eager_stream(std::optional<int64_t> seed);
 

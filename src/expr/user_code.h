@@ -17,6 +17,8 @@ class UserCode {
 
   // For explain(), and to tell pipelines apart in a state: "Python function augment".
   virtual std::string describe() const = 0;
+  // The user's own, if this only guards it.
+  virtual const UserCode& unwrapped() const { return *this; }
 };
 
 class Callback : public UserCode {

@@ -40,7 +40,7 @@ class Chunk final : public Job {
   Tensor column;
   size_t bytes = 0;
   Nanos time{0};
-  Nanos lock_wait{0};  // For the host's lock. It is not part of `time`.
+  Nanos hand_over{0};  // How much longer a chunk should be, for what it cost to get to work.
 
   // Set by ReadAhead: the bytes of the values that the recipes hold, and all that it keeps alive.
   size_t input_bytes = 0;
@@ -48,9 +48,10 @@ class Chunk final : public Job {
 
  private:
   void run(Workspace& workspace) override;
+  bool try_elsewhere(Workspace& workspace);
+  void keep(Outcome outcome);
   bool try_column(Workspace& workspace, Clock::time_point start);
   void compute_outcomes(Workspace& workspace, Clock::time_point start);
-  Outcome deliver(Workspace& workspace, Recipe& recipe, std::span<Slot> scratch);
   bool may_go_on(Clock::time_point start) const;
 
   Layout layout_;

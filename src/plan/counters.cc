@@ -32,6 +32,24 @@ StageStats Counters::read(std::string name) const {
   return stats;
 }
 
+void Counters::drain(Writer& out) {
+  for (Tally* tally : {&computed, &bytes, &nanos, &faults}) out.integer(tally->take());
+  const std::lock_guard lock(mutex_);
+  out.count(ops_.size());
+  for (OpCounters& each : ops_) {
+    out.string(each.name);
+    for (Tally* tally : {&each.elements, &each.bytes, &each.nanos}) out.integer(tally->take());
+  }
+}
+
+void Counters::absorb(Reader& in) {
+  for (Tally* tally : {&computed, &bytes, &nanos, &faults}) tally->add(in.integer());
+  for (size_t left = in.length(); left > 0; --left) {
+    OpCounters& each = op(std::string(in.string()));
+    for (Tally* tally : {&each.elements, &each.bytes, &each.nanos}) tally->add(in.integer());
+  }
+}
+
 void CursorTimer::Scope::finish() {
   const Nanos own = Clock::now() - start_ - (timer_.accounted_ - accounted_before_);
   timer_.accounted_ += own;

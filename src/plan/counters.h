@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/system.h"
+#include "base/wire.h"
 #include "feedline/stats.h"
 
 namespace feedline {
@@ -16,6 +17,7 @@ class Tally {
  public:
   void add(int64_t amount) { total_.fetch_add(amount, std::memory_order_relaxed); }
   void add(Nanos time) { add(time.count()); }
+  int64_t take() { return total_.exchange(0, std::memory_order_relaxed); }
   int64_t get() const { return total_.load(std::memory_order_relaxed); }
 
  private:
@@ -58,6 +60,10 @@ class Counters {
   OpCounters& op(const std::string& name);
 
   StageStats read(std::string name) const;
+
+  // Moves what a worker has counted to the run that it works for.
+  void drain(Writer& out);
+  void absorb(Reader& in);
 
  private:
   void set_waiting(bool waiting);

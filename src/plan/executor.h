@@ -4,6 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/system.h"
+#include "plan/recipe.h"
 
 namespace feedline {
 
@@ -62,8 +68,30 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Computes a chunk's recipes. This is the work that can leave the process.
+  // Computes a chunk's recipes.
   virtual void force(std::shared_ptr<Chunk> chunk) = 0;
+
+  // Whether other processes compute for the run.
+  virtual bool has_workers() const { return false; }
+
+  struct Work {
+    Node& node;  // Errors that have no stage get its label.
+    std::span<const Recipe> recipes;
+    size_t width;
+    // Past either, it stops.
+    Nanos time_limit = Nanos::max();
+    size_t byte_limit = SIZE_MAX;
+  };
+  struct Returned {
+    std::vector<Outcome> outcomes;  // Of the first recipes, and one at least.
+    Nanos time{0};                  // That computing them took.
+    Nanos worthwhile_time{0};       // Work that takes less is mostly the cost of sending it.
+  };
+  // From inside a job that may block: has a worker compute the recipes, and waits. Nothing if they
+  // are better computed here.
+  virtual std::optional<Returned> send_away(Workspace& /*workspace*/, const Work& /*work*/) {
+    return std::nullopt;
+  }
 
   // Runs a job in this process.
   virtual void submit(JobPtr job) = 0;

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/host_lock.h"
+#include "plan/error_wire.h"
 #include "plan/recipe_wire.h"
 #include "plan/workspace.h"
 
@@ -41,24 +42,6 @@ class HeldForm final : public Form {
 // Never destroyed: threads may outlive static objects.
 const Form* const kHeldForm = new HeldForm;
 
-void write_error(const std::exception_ptr& error, Writer& out) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const Error& stored) {
-    out.count(static_cast<uint64_t>(stored.code()));
-    out.string(stored.stage());
-    out.string(std::string_view(stored.what()).substr(stored.stage().size() + 2));
-  }
-}
-
-std::exception_ptr read_error(Reader& in) {
-  const auto code = static_cast<Code>(in.index(static_cast<int>(Code::kUnimplemented) + 1));
-  const std::string_view stage = in.string();
-  Error error(code, std::string(in.string()));
-  error.locate(stage);
-  return std::make_exception_ptr(error);
-}
-
 }  // namespace
 
 Held::Held(Outcome outcome, Recipe origin)
@@ -95,6 +78,7 @@ void Held::write(RecipeWriter& out) {
     out.count(static_cast<uint64_t>(Stored::kOrigin));
     out.recipe(origin_);
   } else if (outcome_.error) {
+    out.keep_at_home();  // It would lose its type.
     out.count(static_cast<uint64_t>(Stored::kError));
     write_error(outcome_.error, out);
   } else {
@@ -109,7 +93,7 @@ Ref<Held> Held::read(RecipeReader& in) {
     if (stored == Stored::kOrigin) return make_ref<Held>(in.recipe(), in.restore_token());
     Outcome outcome;
     if (stored == Stored::kError) {
-      outcome.error = read_error(in);
+      outcome.error = std::make_exception_ptr(read_error(in));
     } else {
       outcome.values = in.values();
     }

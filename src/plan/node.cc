@@ -99,11 +99,40 @@ NodeTree::NodeTree(StagePtr root, Runtime& runtime, const Node& model) : plan_(s
   copy(model, runtime);
 }
 
+NodeTree::NodeTree(StagePtr root, Runtime& runtime, Reader& in) : plan_(std::move(root)) {
+  read(*plan_, runtime, in);
+}
+
+void NodeTree::write(Writer& out) const {
+  for (const Node& node : nodes_) {
+    out.string(node.label_);
+    out.count(static_cast<uint64_t>(node.rewriting_));
+    for (const DrawKeys& keys : {node.keys_, node.fixed_keys_}) {
+      out.word(keys.automatic);
+      out.word(keys.named);
+    }
+  }
+}
+
+Node& NodeTree::read(const Stage& stage, Runtime& runtime, Reader& in) {
+  std::vector<Node*> inputs;
+  for (const StagePtr& input : stage.inputs()) inputs.push_back(&read(*input, runtime, in));
+  Node& node = add(stage, runtime, std::move(inputs));
+  node.label_ = in.string();
+  node.rewriting_ = static_cast<Rewriting>(in.index(static_cast<int>(Rewriting::kFull) + 1));
+  node.keys_ = {in.word(), in.word()};
+  node.fixed_keys_ = {in.word(), in.word()};
+  node.counters_ = node.number_ < 0 ? node.input().counters_ : std::make_shared<Counters>();
+  return node;
+}
+
 Node& NodeTree::add(const Stage& stage, Runtime& runtime, std::vector<Node*> inputs) {
   Node& node = nodes_.emplace_back();
   node.stage_ = &stage;
   node.runtime_ = &runtime;
   node.inputs_ = std::move(inputs);
+  node.has_local_code_ =
+      runtime.options().workers && !stage.lends_user_code() && !stage.user_code().empty();
   if (stage.role() != Stage::Role::kHint) {
     node.number_ = static_cast<int>(numbered_.size());
     numbered_.push_back(&node);

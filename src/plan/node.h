@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/wire.h"
 #include "plan/counters.h"
 #include "plan/runtime.h"
 #include "plan/stage.h"
@@ -41,6 +42,9 @@ class Node {
   // Whether the run is one of several replicas.
   bool is_distributed() const { return is_distributed_; }
 
+  // Whether it calls user code that no other process may.
+  bool has_local_code() const { return has_local_code_; }
+
   // Of a random stage: keys for this epoch and this place in the plan, and keys for all.
   const DrawKeys& keys() const { return keys_; }
   const DrawKeys& fixed_keys() const { return fixed_keys_; }
@@ -66,6 +70,7 @@ class Node {
   int number_ = -1;
   Rewriting rewriting_ = Rewriting::kOff;
   bool is_distributed_ = false;
+  bool has_local_code_ = false;
   std::string label_;
   DrawKeys keys_;
   DrawKeys fixed_keys_;
@@ -95,7 +100,12 @@ class NodeTree {
   NodeTree(StagePtr root, Runtime& runtime, std::span<const NodeDraws> draws);
   // The nodes of another run from `model` up, with the same labels, keys and counters.
   NodeTree(StagePtr root, Runtime& runtime, const Node& model);
+  // The nodes of a run in another process, which gave write().
+  NodeTree(StagePtr root, Runtime& runtime, Reader& in);
 
+  void write(Writer& out) const;
+
+  const StagePtr& plan() const { return plan_; }
   Node& root() { return nodes_.back(); }
   const Node& root() const { return nodes_.back(); }
   const std::vector<Node*>& numbered() const { return numbered_; }
@@ -107,6 +117,7 @@ class NodeTree {
   Node& build(const Stage& stage, Runtime& runtime, uint64_t path, Rewriting rewriting,
               std::span<const NodeDraws>& draws);
   Node& copy(const Node& model, Runtime& runtime);
+  Node& read(const Stage& stage, Runtime& runtime, Reader& in);
 
   StagePtr plan_;
   std::deque<Node> nodes_;

@@ -41,7 +41,7 @@ StagePtr read_stage(PlanReader& in, const std::vector<StagePtr>& earlier) {
   if (loader == loaders().end()) fail(Code::kUnimplemented, "there is no stage named '{}'", kind);
   in.inputs.resize(in.length());
   for (StagePtr& input : in.inputs) input = earlier[in.index(std::ssize(earlier))];
-  StagePtr stage = loader->second(in);
+  StagePtr stage = in_context(text("stage {}", kind), [&] { return loader->second(in); });
   if (Randomness* randomness = stage->randomness()) {
     const DrawKeys seeds{in.word(), in.word()};
     randomness->restore(seeds, in.index());

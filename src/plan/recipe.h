@@ -98,6 +98,9 @@ class Form {
     bool keeps_rows_apart;
   };
   virtual std::optional<Batching> batching() const { return std::nullopt; }
+  // Not zero if only this process can compute its recipes, so that another must be sent their
+  // values: how many components they give.
+  virtual size_t width_if_local() const { return 0; }
   // Whether its recipes are made from just one other, which is their only part.
   virtual bool wraps() const { return false; }
   // For a form whose recipes are tuples of their Parts: how many components each part gives.

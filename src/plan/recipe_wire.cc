@@ -2,6 +2,7 @@
 
 #include "plan/held.h"
 #include "plan/node.h"
+#include "plan/workspace.h"
 
 namespace feedline {
 namespace {
@@ -22,6 +23,17 @@ Encoded Encoded::read(Reader& in) {
   return encoded;
 }
 
+void RecipeWriter::recipe_as(const Form& form, const Recipe& recipe) {
+  const size_t width = workspace_ ? form.width_if_local() : 0;
+  if (width == 0) {
+    form.write(recipe, *this);
+    return;
+  }
+  std::vector<Slot> slots(width);
+  const Recipe own{&form, recipe.position, recipe.draw, recipe.payload};
+  this->recipe(hold(workspace_->try_compute(own, slots, "")));
+}
+
 void RecipeWriter::recipes(std::span<const Recipe> recipes) {
   count(recipes.size());
   for (const Recipe& each : recipes) recipe(each);
@@ -32,7 +44,10 @@ void RecipeWriter::values(const Element& values) {
   tensors_.insert(tensors_.end(), values.begin(), values.end());
 }
 
-void RecipeWriter::stage(const Node& node) { count(node.number() + 1); }
+void RecipeWriter::stage(const Node& node) {
+  count(node.number() + 1);
+  if (workspace_ && node.has_local_code()) keep_at_home();
+}
 
 bool RecipeWriter::begin_shared(const Payload& payload) {
   // Numbering every payload would be simpler, but most have one owner and need no number.

@@ -29,11 +29,21 @@ class RecipeWriter : public Writer {
   // A state stores origins wherever there are any. Work for another process carries the values that
   // are already there.
   enum class Purpose : uint8_t { kState, kWork };
-  explicit RecipeWriter(Purpose purpose) : purpose_(purpose) {}
+  // With a `workspace`, it computes whatever only this process can, and writes the values.
+  explicit RecipeWriter(Purpose purpose, Workspace* workspace = nullptr)
+      : purpose_(purpose), workspace_(workspace) {}
 
   bool sends_values() const { return purpose_ == Purpose::kWork; }
 
-  void recipe(const Recipe& recipe) { recipe.form->write(recipe, *this); }
+  // Of what it has written: whether any function is owed, and whether another process would give
+  // the same outcomes. Forms say so with the two methods after.
+  bool owes_work() const { return owes_work_; }
+  bool can_travel() const { return can_travel_; }
+  void note_work() { owes_work_ = true; }
+  void keep_at_home() { can_travel_ = false; }
+
+  void recipe(const Recipe& recipe) { recipe_as(*recipe.form, recipe); }
+  void recipe_as(const Form& form, const Recipe& recipe);
   void recipes(std::span<const Recipe> recipes);
   void values(const Element& values);
 
@@ -48,6 +58,9 @@ class RecipeWriter : public Writer {
 
  private:
   Purpose purpose_;
+  Workspace* workspace_;
+  bool owes_work_ = false;
+  bool can_travel_ = true;
   std::vector<Tensor> tensors_;
   std::unordered_map<const Payload*, uint64_t> shared_;
 };

@@ -62,7 +62,7 @@ using StopToken = std::atomic<bool>;
 // Unless it says otherwise, a method is for cursors only.
 class Runtime {
  public:
-  explicit Runtime(const Options& options) : options_(options) {}
+  explicit Runtime(Options options) : options_(std::move(options)) {}
   virtual ~Runtime() = default;
 
   // These four are thread-safe.

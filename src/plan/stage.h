@@ -121,6 +121,8 @@ class Stage {
   // The user's name for its function, if it has one.
   virtual std::string function_name() const { return ""; }
   virtual std::vector<UserCodePtr> user_code() const { return {}; }
+  // Whether that code is pure, and so may be called in another process.
+  bool lends_user_code() const { return role_ == Role::kDeferred; }
   // More for explain() to say.
   virtual std::string notes(Rewriting /*rewriting*/) const { return ""; }
   // Whether it may read any number of inputs and pass on none.

@@ -27,6 +27,18 @@ Evaluator& Workspace::add_evaluator(const Form& form) {
   return *(evaluators_[form.index()] = std::move(evaluator));
 }
 
+void Workspace::compute_anywhere(Node& node, const Recipe& recipe, std::span<Slot> out) {
+  const std::optional<Executor::Returned> returned =
+      runtime_.executor().send_away(*this, {node, {&recipe, 1}, out.size()});
+  if (!returned) {
+    compute(recipe, out);
+    return;
+  }
+  const Outcome& outcome = returned->outcomes[0];
+  if (outcome.error) std::rethrow_exception(outcome.error);
+  for (size_t i = 0; i < out.size(); ++i) out[i].assign(outcome.values[i]);
+}
+
 Outcome Workspace::try_compute(const Recipe& recipe, std::span<Slot> scratch,
                                std::string_view stage) {
   Outcome outcome;

@@ -34,6 +34,9 @@ class Workspace {
     evaluator(*recipe.form).compute(recipe, out);
   }
 
+  // The same, on a worker if the run has any. For the work that a cache is filled with.
+  void compute_anywhere(Node& node, const Recipe& recipe, std::span<Slot> out);
+
   // compute(), with `scratch` as the slots. An error that has no stage yet gets `stage`.
   Outcome try_compute(const Recipe& recipe, std::span<Slot> scratch, std::string_view stage);
 

@@ -28,8 +28,9 @@ Tensor column_for(const TensorSpec& row, size_t count) {
   return {row.dtype, shape.with_inserted(0, static_cast<int64_t>(count))};
 }
 
-Lane usual_lane(const ReadAhead::Plan& plan) {
+Lane usual_lane(const ReadAhead::Plan& plan, const Executor& executor) {
   if (plan.ordered) return Lane::kOrdered;
+  if (plan.traits.owes_work && executor.has_workers()) return Lane::kUser;
   return plan.traits.owes_user_code || plan.traits.owes_io ? Lane::kUser : Lane::kCompute;
 }
 
@@ -104,11 +105,16 @@ ChunkQueue::ChunkQueue(QueueSet& set, Node& owner, CursorPtr input, Plan plan)
       input_(std::move(input)),
       plan_(std::move(plan)),
       tuner_(set.tuners_
-                 .try_emplace({&owner, plan_.spec, is_delivery(plan_)}, set.budget_->limit(),
-                              set.runtime_.executor().width(usual_lane(plan_)),
-                              only_looks_up(plan_) ? 0 : static_byte_size(*plan_.spec))
+                 .try_emplace(
+                     {&owner, plan_.spec, is_delivery(plan_)}, set.budget_->limit(),
+                     set.runtime_.executor().width(usual_lane(plan_, set.runtime_.executor())),
+                     only_looks_up(plan_) ? 0 : static_byte_size(*plan_.spec))
                  .first->second),
       ledger_(std::make_shared<Ledger>()) {
+  // To ask for workers is to ask that pure code run ahead.
+  if (set.runtime_.executor().has_workers() && !plan_.traits.has_ordered_code) {
+    plan_.traits.lookahead = Traits::kUnlimited;
+  }
   if (plan_.ordered) plan_.traits.lookahead = 0;
   ledger_->budget = set.budget_;
   registration_ = set.queues_.insert(set.queues_.end(), this);
@@ -225,7 +231,7 @@ void ChunkQueue::split(Entries::iterator entry, size_t count) {
 }
 
 Lane ChunkQueue::lane() const {
-  const Lane usual = usual_lane(plan_);
+  const Lane usual = usual_lane(plan_, set_.runtime_.executor());
   return usual == Lane::kCompute && set_.runtime_.is_restoring() ? Lane::kUser : usual;
 }
 
@@ -273,7 +279,7 @@ void ChunkQueue::settle(Entries::iterator position) {
   Chunk& chunk = *entry.chunk;
   chunk.probes.clear();
   if (chunk.computed == 0) {  // It was given up, or its run was paused. It will start again.
-    if (chunk.time > kBrief) tuner_.on_chunk(0, chunk.time, chunk.lock_wait, 0);
+    if (chunk.time > kBrief) tuner_.on_chunk(0, chunk.time, chunk.hand_over, 0);
     entry.waiting = std::move(chunk.recipes);
     entry.chunk.reset();
     entry.charge(0);
@@ -284,7 +290,7 @@ void ChunkQueue::settle(Entries::iterator position) {
   // Results are often views of the inputs, so the larger of the two stands for both.
   chunk.input_bytes = entry.input_bytes;
   chunk.buffered_bytes = std::max(entry.input_bytes, only_looks_up(plan_) ? 0 : chunk.bytes);
-  tuner_.on_chunk(chunk.computed, chunk.time, chunk.lock_wait, chunk.buffered_bytes);
+  tuner_.on_chunk(chunk.computed, chunk.time, chunk.hand_over, chunk.buffered_bytes);
   entry.charge(static_cast<int64_t>(chunk.buffered_bytes));
   entry.settled = true;
 }

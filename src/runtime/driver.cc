@@ -19,6 +19,10 @@ constexpr milliseconds kGrace(500);
 constexpr milliseconds kSnapshotInterval(100);
 constexpr int kTimePerSnapshotTime = 100;
 
+std::unique_ptr<RemoteWork> workers_for(const Options& options, NodeTree& nodes) {
+  return options.workers ? std::make_unique<RemoteWork>(options.workers, nodes) : nullptr;
+}
+
 }  // namespace
 
 struct Driver::Step {
@@ -33,14 +37,16 @@ struct Driver::Step {
 Driver::Driver(StagePtr root, const Options& options, std::span<const NodeDraws> draws)
     : Owner(options),
       nodes_(std::move(root), *this, draws),
-      executor_(*this, nodes_.root().stage().traits().parallel_calls),
+      workers_(workers_for(options, nodes_)),
+      executor_(*this, nodes_.root().stage().traits().parallel_calls, workers_.get()),
       queues_(*this),
       takes_snapshots_(true) {}
 
 Driver::Driver(StagePtr root, const Options& options, const Node& model, bool takes_snapshots)
     : Owner(options),
       nodes_(std::move(root), *this, model),
-      executor_(*this, nodes_.root().stage().traits().parallel_calls),
+      workers_(workers_for(options, nodes_)),
+      executor_(*this, nodes_.root().stage().traits().parallel_calls, workers_.get()),
       queues_(*this),
       takes_snapshots_(takes_snapshots) {}
 
@@ -81,7 +87,8 @@ bool Driver::try_next(Outcome& outcome) {
   ChunkPtr spent = std::move(ready_.front());
   ready_.pop_front();
   taken_ = 0;
-  const bool refill = !ended_ && !rests_ && nodes_.root().stage().traits().lookahead > 0;
+  const bool may_run_ahead = nodes_.root().stage().traits().lookahead > 0 || workers_;
+  const bool refill = !ended_ && !rests_ && may_run_ahead;
   lock.unlock();
   spent.reset();
   if (refill) executor_.poke();
@@ -192,6 +199,11 @@ Driver::Step Driver::advance(size_t demand) {
 }
 
 bool Driver::finish_prologue() {
+  if (workers_) {
+    if (!starting_workers_) executor_.submit(starting_workers_ = workers_->starting());
+    if (!starting_workers_->is_done()) return false;
+    workers_->check();
+  }
   for (; !prologue_.empty(); prologue_.pop_front()) {
     if (!std::exchange(prologue_running_, true)) executor_.submit(prologue_.front());
     if (!prologue_.front()->is_done()) return false;
@@ -298,8 +310,7 @@ void Driver::close() {
     ready_.clear();
     failure_ = nullptr;
   });
-  executor_.retire(deadline);
-  nodes_.on_stop();
+  retire(deadline);
 }
 
 void Driver::pause() {
@@ -308,7 +319,15 @@ void Driver::pause() {
   with_cursors([this] {
     const std::lock_guard lock(mutex_);
     demand_ = 0;
+    starting_workers_.reset();
   });
+  retire(deadline);
+}
+
+void Driver::retire(Clock::time_point deadline) {
+  if (JobPtr stopping = workers_ ? workers_->stopping() : nullptr) {
+    executor_.submit(std::move(stopping));
+  }
   executor_.retire(deadline);
   nodes_.on_stop();
 }

@@ -73,12 +73,14 @@ class Driver final : public ThreadExecutor::Owner {
   void drive(Caller caller);
   Step advance(size_t demand);
   bool finish_prologue();
+  void retire(Clock::time_point deadline);
   std::optional<Snapshot> snapshot_if_due();
   void publish(Step step);
   void forget_old_snapshots();
   void with_cursors(const std::function<void()>& body);
 
   NodeTree nodes_;
+  std::unique_ptr<RemoteWork> workers_;  // Null unless Options::workers is set.
   ThreadExecutor executor_;
   QueueSet queues_;
   bool takes_snapshots_;
@@ -86,6 +88,7 @@ class Driver final : public ThreadExecutor::Owner {
   // These belong to the thread that is driving.
   std::deque<JobPtr> prologue_;
   bool prologue_running_ = false;
+  JobPtr starting_workers_;  // Null until they are needed, and again after a pause.
   std::unique_ptr<ChunkQueue> queue_;
   RootCursor* cursor_ = nullptr;  // Owned by `queue_`.
   int64_t last_snapshot_position_ = 0;

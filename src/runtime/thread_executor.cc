@@ -75,13 +75,20 @@ class Assist final : public Job {
 
 }  // namespace
 
-ThreadExecutor::ThreadExecutor(Owner& owner, int64_t parallel_calls)
-    : owner_(owner), pool_(compute_pool()), compute_width_(pool_.max_threads()) {
+ThreadExecutor::ThreadExecutor(Owner& owner, int64_t parallel_calls, RemoteWork* workers)
+    : owner_(owner), workers_(workers), pool_(compute_pool()), compute_width_(pool_.max_threads()) {
   const int cap = owner.options().threads;
   if (cap > 0) compute_width_ = std::min(compute_width_, cap);
   // User code often sleeps, so it may ask for more threads than there are cores.
   const int64_t most = cap > 0 ? cap : std::max(kMaxUserThreads, compute_width_);
   user_width_ = static_cast<int>(std::clamp<int64_t>(parallel_calls, compute_width_, most));
+  // While one waits for a worker, another packs its next request or unpacks its last reply.
+  if (workers) user_width_ = std::max(compute_width_, 2 * workers->count());
+}
+
+std::optional<Executor::Returned> ThreadExecutor::send_away(Workspace& workspace,
+                                                            const Work& work) {
+  return workers_ ? workers_->compute(workspace, work) : std::nullopt;
 }
 
 int ThreadExecutor::width(Lane lane) const {

@@ -12,6 +12,7 @@
 #include "plan/runtime.h"
 #include "plan/workspace.h"
 #include "runtime/thread_group.h"
+#include "runtime/workers/remote_work.h"
 
 namespace feedline {
 
@@ -27,11 +28,14 @@ class ThreadExecutor final : public Executor {
     virtual void on_job_done(bool will_compute) = 0;
   };
 
-  ThreadExecutor(Owner& owner, int64_t parallel_calls);
+  // `workers` may be null.
+  ThreadExecutor(Owner& owner, int64_t parallel_calls, RemoteWork* workers);
 
   // Compute jobs only queue up until dispatch().
   void force(std::shared_ptr<Chunk> chunk) override;
   void submit(JobPtr job) override;
+  bool has_workers() const override { return workers_ != nullptr; }
+  std::optional<Returned> send_away(Workspace& workspace, const Work& work) override;
   int width(Lane lane) const override;
   void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) override;
 
@@ -55,6 +59,7 @@ class ThreadExecutor final : public Executor {
   ThreadGroup& group_for(const Job& job);
 
   Owner& owner_;
+  RemoteWork* workers_;
   ThreadGroup& pool_;
   int compute_width_;
   int user_width_;

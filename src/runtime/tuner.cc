@@ -24,7 +24,7 @@ Tuner::Tuner(int64_t budget, int width, size_t known_bytes_each)
       bytes_each_(static_cast<double>(known_bytes_each)),
       target_time_(kChunkTime) {}
 
-void Tuner::on_chunk(size_t elements, Nanos time, Nanos lock_wait, size_t bytes) {
+void Tuner::on_chunk(size_t elements, Nanos time, Nanos hand_over, size_t bytes) {
   // A chunk that was given up before its first element says only that one takes at least so long.
   const auto count = static_cast<double>(std::max<size_t>(elements, 1));
   const double nanos = std::max(1.0, static_cast<double>(time.count()) / count);
@@ -33,7 +33,7 @@ void Tuner::on_chunk(size_t elements, Nanos time, Nanos lock_wait, size_t bytes)
   // Sizes are believed at once when they rise, and slowly when they fall.
   const double size = static_cast<double>(bytes) / count;
   bytes_each_ = std::max(size, (bytes_each_ + size) / 2);
-  target_time_ = kChunkTime + std::min<Nanos>(lock_wait, std::chrono::milliseconds(5));
+  target_time_ = kChunkTime + hand_over;
 
   const double fitting = std::min(static_cast<double>(target_time_.count()) / nanos_each_,
                                   static_cast<double>(byte_limit_) / std::max(bytes_each_, 1.0));

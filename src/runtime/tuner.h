@@ -15,7 +15,7 @@ class Tuner {
   // `width` is how many chunks can run at once.
   Tuner(int64_t budget, int width, size_t known_bytes_each);
 
-  void on_chunk(size_t elements, Nanos time, Nanos lock_wait, size_t bytes);
+  void on_chunk(size_t elements, Nanos time, Nanos hand_over, size_t bytes);
   // A chunk was taken, and the taker had to wait for it, or not.
   void on_take(bool waited);
 

@@ -27,6 +27,7 @@ std::optional<Watchdog::Stall> Watchdog::check(Clock::time_point now) {
     if (!baseline_.empty()) last_progress_ = now;
     baseline_.clear();
     for (const Node* node : nodes_.numbered()) baseline_.push_back(count_of(*node));
+    if (first_.empty()) first_ = baseline_;
     return std::nullopt;
   }
   if (to_seconds(now - last_progress_) < timeout_seconds_) return std::nullopt;
@@ -43,7 +44,12 @@ bool Watchdog::is_starving(const Node& node) const {
       advance_of(past_hints(node.input())) == 0) {
     return false;
   }
-  return node.inputs().size() == 1 || !has_progressed(past_hints(node.input(1)));
+  if (node.inputs().size() == 1 || !has_progressed(past_hints(node.input(1)))) return true;
+  // Inner datasets also make progress when each turns out to be empty.
+  constexpr int64_t kMostEmptyInARow = 1000;
+  const Node& outer = past_hints(node.input());
+  return count_of(node) == first_[node.number()] &&
+         count_of(outer) - first_[outer.number()] > kMostEmptyInARow;
 }
 
 bool Watchdog::has_progressed(const Node& node) const {
@@ -62,6 +68,10 @@ Watchdog::Stall Watchdog::blame() const {
   }
   for (const Node* node : nodes_.numbered()) {
     if (node->counters().busy.get() == 0) continue;
+    if (node->runtime().options().workers && node->stage().role() != Stage::Role::kSource &&
+        !node->has_local_code()) {
+      return {node->label(), prefix + ": it is waiting for a worker"};
+    }
     const std::vector<UserCodePtr> code = node->stage().user_code();
     return {node->label(), text("{}: it is waiting for {}", prefix,
                                 code.empty() ? "a read to return" : code[0]->describe())};

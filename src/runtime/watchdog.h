@@ -32,6 +32,7 @@ class Watchdog {
   double timeout_seconds_;
   Clock::time_point last_progress_;
   std::vector<int64_t> baseline_;  // By number, at the last progress.
+  std::vector<int64_t> first_;     // The same, as the wait began.
 };
 
 }  // namespace feedline

@@ -217,7 +217,7 @@ class BucketStage final : public Stage, public MakesBatches {
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
     Recipes rows = in.recipes();
-    if (rows.empty()) damaged("a batch has no rows");
+    if (rows.empty()) return state(node).mapper.read(in);  // It is a probe's.
     return state(node).forms[in.index(std::ssize(bucketing_.batch_sizes))].make(std::move(rows));
   }
 

@@ -71,15 +71,6 @@ class CacheForm : public NodeForm {
     for (size_t i = 0; i < out.size(); ++i) out[i].assign(entry->outcome.values[i]);
   }
 
-  void write(const Recipe& recipe, RecipeWriter& out) const override {
-    const CacheEntry* entry = out.sends_values() ? full_entry(recipe) : nullptr;
-    if (entry) {
-      out.recipe(hold(entry->outcome));
-    } else {
-      NodeForm::write(recipe, out);
-    }
-  }
-
  private:
   static const CacheEntry* full_entry(const Recipe& recipe) {
     return dynamic_cast<const CacheEntry*>(recipe.payload.get());
@@ -118,7 +109,7 @@ class TableForm final : public CacheForm {
   Ref<CacheEntry> fill(Workspace& workspace, int64_t /*position*/,
                        const Unfilled& unfilled) const override {
     if (!unfilled.entry->is_full()) {
-      table_->fill(*unfilled.entry, unfilled.source, node().stage().spec().size(), workspace);
+      table_->fill(*unfilled.entry, unfilled.source, node(), workspace);
     }
     return unfilled.entry;
   }
@@ -332,6 +323,6 @@ const bool kCacheStageRegistered =
 
 }  // namespace
 
-StagePtr cache(const StagePtr& input) { return std::make_shared<CacheStage>(input); }
+StagePtr cache(const StagePtr& input) { return make_stage<CacheStage>("cache", input); }
 
 }  // namespace feedline::stages

@@ -28,7 +28,7 @@ void CacheTable::find(std::span<const int64_t> positions, std::vector<Ref<CacheE
   }
 }
 
-void CacheTable::fill(CacheEntry& entry, const Recipe& source, size_t width, Workspace& workspace) {
+void CacheTable::fill(CacheEntry& entry, const Recipe& source, Node& cache, Workspace& workspace) {
   workspace.poll_until([&] {
     const std::lock_guard lock(mutex_);
     return entry.is_full() || entry.claim.try_take(workspace.runtime());
@@ -36,8 +36,8 @@ void CacheTable::fill(CacheEntry& entry, const Recipe& source, size_t width, Wor
   if (entry.is_full()) return;
   Element values;
   try {
-    std::vector<Slot> slots(width);
-    workspace.compute(source, slots);
+    std::vector<Slot> slots(cache.stage().spec().size());
+    workspace.compute_anywhere(cache, source, slots);
     for (Slot& slot : slots) values.push_back(slot.take());
   } catch (...) {
     const std::lock_guard lock(mutex_);

@@ -42,7 +42,7 @@ class CacheTable {
   void find(std::span<const int64_t> positions, std::vector<Ref<CacheEntry>>& out);
 
   // Returns when the entry is full. If `source` fails, this throws and the entry stays empty.
-  void fill(CacheEntry& entry, const Recipe& source, size_t width, Workspace& workspace);
+  void fill(CacheEntry& entry, const Recipe& source, Node& cache, Workspace& workspace);
 
  private:
   static constexpr size_t kPageSize = 64;

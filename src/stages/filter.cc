@@ -71,6 +71,8 @@ class FilterStage final : public Stage {
     return std::make_unique<FilterCursor>(node, probe_.open_input(node, context), std::move(plan));
   }
 
+  Recipe read_recipe(Node& node, RecipeReader& in) const override { return probe_.read(node, in); }
+
   void write(PlanWriter& out) const override {
     out.function(probe_.function());
     out.flag(probe_.is_ordered());

@@ -13,6 +13,7 @@ class LockedCallback final : public Callback {
       : callback_(std::move(callback)), lock_(std::move(lock)) {}
 
   std::string describe() const override { return callback_->describe(); }
+  const UserCode& unwrapped() const override { return callback_->unwrapped(); }
 
   Element call(const Element& arguments) const override {
     const std::shared_ptr<std::mutex> mutex = lock_->mutex();

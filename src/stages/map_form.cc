@@ -225,9 +225,11 @@ std::optional<Form::Batching> MapForm::batching() const {
 void MapForm::write(const Recipe& recipe, RecipeWriter& out) const {
   for (size_t i = maps_.size(); i-- > 0;) {
     out.stage(maps_[i]->node());
+    if (maps_[i]->mapping().is_probe()) out.count(0);
     if (maps_[i]->mapping().draws()) out.word(recipe.draw);
+    if (!maps_[i]->mapping().function()->nodes.empty()) out.note_work();
   }
-  base_.write(recipe, out);
+  out.recipe_as(base_, recipe);
 }
 
 }  // namespace feedline::stages

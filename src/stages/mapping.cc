@@ -8,11 +8,12 @@
 
 namespace feedline::stages {
 
-Mapping::Mapping(GraphPtr function, int64_t max_calls)
+Mapping::Mapping(GraphPtr function, int64_t max_calls, bool is_probe)
     : function_(std::move(function)),
       draws_(function_->has_op_with(Op::kRandom)),
       calls_user_code_(function_->has_op_with(Op::kUserCode)),
-      max_calls_(calls_user_code_ ? max_calls : 0) {}
+      max_calls_(calls_user_code_ ? max_calls : 0),
+      is_probe_(is_probe) {}
 
 uint64_t Mapping::hash() const {
   if (hash_ == 0) hash_ = fingerprint(*function_);

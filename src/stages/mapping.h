@@ -18,12 +18,14 @@ namespace feedline::stages {
 class Mapping {
  public:
   // `max_calls`, if positive, limits how many calls of it one run makes at a time.
-  Mapping(GraphPtr function, int64_t max_calls);
+  Mapping(GraphPtr function, int64_t max_calls, bool is_probe = false);
 
   const GraphPtr& function() const { return function_; }
   bool draws() const { return draws_; }
   bool calls_user_code() const { return calls_user_code_; }
   int64_t max_calls() const { return max_calls_; }
+  // A probe's recipes open with a count of 0, which its stage reads before Mapper::read().
+  bool is_probe() const { return is_probe_; }
   uint64_t hash() const;
 
   // The program for `chain`, a list of functions that ends with this one. Compiled once.
@@ -40,6 +42,7 @@ class Mapping {
   bool draws_;
   bool calls_user_code_;
   int64_t max_calls_;
+  bool is_probe_;
   mutable std::atomic<uint64_t> hash_{0};
   mutable ForkSafeMutex mutex_;
   mutable std::vector<Compiled> compiled_;

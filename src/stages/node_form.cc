@@ -41,6 +41,11 @@ std::string NodeForm::origin(const Recipe& recipe) const {
   return text("element {} of {}", recipe.position, node_.label());
 }
 
+// A cache is filled and read where the run is.
+size_t NodeForm::width_if_local() const {
+  return node_.stage().freezes_input() ? node_.stage().spec().size() : 0;
+}
+
 void append_positions(const Form* form, std::span<const int64_t> positions, Recipes& out) {
   // Several times quicker than a push_back for each.
   out.resize(out.size() + positions.size());

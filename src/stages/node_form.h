@@ -18,6 +18,7 @@ class NodeForm : public Form, public NodeState {
 
   void write(const Recipe& recipe, RecipeWriter& out) const override;
   std::string origin(const Recipe& recipe) const override;
+  size_t width_if_local() const override;
 
  private:
   Node& node_;

@@ -1,6 +1,7 @@
 #include "stages/probe.h"
 
 #include "plan/held.h"
+#include "plan/recipe_wire.h"
 #include "stages/barrier.h"
 #include "stages/stages.h"
 
@@ -13,7 +14,7 @@ Probe::Probe(GraphPtr function, const Stage& input, bool ordered)
       mapping_(ordered_ || !input.traits().owes_work
                    ? function_
                    : with_inputs_as_outputs(*function_, function_->inputs.size()),
-               0),
+               0, /*is_probe=*/true),
       spec_(mapping_.function()->spec_of(mapping_.function()->outputs)) {
   require_takes(*function_, input.spec());
 }
@@ -49,6 +50,11 @@ ReadAhead::Plan Probe::plan(Mapper& mapper, const Context& context) const {
   plan.traits.owes_user_code = plan.traits.owes_user_code || mapping_.calls_user_code();
   plan.traits.owes_io = plan.traits.owes_io || function_->has_op_with(Op::kIo);
   return plan;
+}
+
+Recipe Probe::read(Node& node, RecipeReader& in) const {
+  in.index(1);
+  return node.state<Mapper>(mapping_).read(in);
 }
 
 Recipe Probe::element_of(Recipe& recipe, Outcome& outcome) {

@@ -30,6 +30,9 @@ class Probe {
   CursorPtr open_input(Node& node, const Context& context) const;
   ReadAhead::Plan plan(Mapper& mapper, const Context& context) const;
 
+  // As Stage::read_recipe(), for a node whose state is its Mapper. Only workers are sent these.
+  Recipe read(Node& node, RecipeReader& in) const;
+
   // What to pass on for an element, given an outcome that is no error. It uses up both.
   static Recipe element_of(Recipe& recipe, Outcome& outcome);
 

@@ -70,6 +70,8 @@ class TakeWhileStage final : public Stage {
   CursorPtr open(Node& node, const Context& context) const override {
     return std::make_unique<TakeWhileCursor>(node, context, probe_);
   }
+  Recipe read_recipe(Node& node, RecipeReader& in) const override { return probe_.read(node, in); }
+
   void write(PlanWriter& out) const override { out.function(probe_.function()); }
 
  private:

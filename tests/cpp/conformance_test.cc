@@ -9,6 +9,7 @@
 #include "api/access.h"
 #include "manual_run.h"
 #include "plan/plan_wire.h"
+#include "workers_in_threads.h"
 
 namespace feedline::test {
 
@@ -142,6 +143,25 @@ TEST_P(Conformance, IgnoresThreadsAndRewrites) {
       }
     }
     EXPECT_EQ(read(c.build({.ram_budget = 1})), c.elements) << "with no room to read ahead";
+  });
+}
+
+// The last map gives every element some work, so that all of its recipe is sent.
+TEST_P(Conformance, GivesTheSameOnWorkersAndResumesThere) {
+  for_each_case([](const Case& c) {
+    const auto build = [&](const Options& options) {
+      const Dataset dataset = c.build(options);
+      return dataset.map([](const Element& same) { return same; }, dataset.element_spec());
+    };
+    const Options remote{.workers = workers_in_threads(2)};
+    EXPECT_EQ(read(c.build(remote)), c.elements);
+    Iterator original = build(remote).iterator();
+    const size_t half = c.elements.size() / 2;
+    Texts got = read(original, half);
+    Iterator resumed = build(remote).iterator();
+    resumed.restore(original.save());
+    std::ranges::copy(read(resumed), std::back_inserter(got));
+    EXPECT_EQ(got, c.elements);
   });
 }
 

@@ -170,6 +170,11 @@ class ParallelDrawCheck:
 
     # Reading the generators costs more than many calls do, so only the first calls are checked.
     _calls_to_check = 0
+    _stays_here: tuple[str, ...] = ("_calls_to_check", "_warned")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is for a worker, which seeds the generators for each element."""
+        return {name: value for name, value in vars(self).items() if name not in self._stays_here}
 
     def runs_in_parallel(self) -> None:
         self._calls_to_check = 16

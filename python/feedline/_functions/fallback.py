@@ -92,6 +92,10 @@ class PythonFunction(Sampled, ParallelDrawCheck, context.Wrapper):
         self._samples: list[tuple[list[Any], Any]] = []
         self._reused = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        function = getattr(self._function, "without_sharing", self._function)
+        return {"_function": function, "_samples": [], "_reused": 0}
+
     def wrapped(self) -> Any:
         return self._function
 

@@ -82,4 +82,5 @@ def _sharing(names: set[str], frozen: _FrozenGlobals, function: FunctionType) ->
         finally:
             pass_changes(frozen, frozen.live)
 
+    vars(call)["without_sharing"] = function  # For a worker, which has no such module.
     return call

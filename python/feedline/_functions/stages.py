@@ -32,7 +32,9 @@ def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any
     """What `take` makes of the dataset's next epoch, which this does not use up."""
 
     def read() -> Any:
-        with Iterator(dataset, as_numpy=False, advance=False) as elements:
+        local = dataset._then(dataset._plan)
+        local._settings.pop("executor", None)  # One element is not worth starting workers for.
+        with Iterator(local, as_numpy=False, advance=False) as elements:
             return take(elements)
 
     # A run that takes this work over must learn which files it came from, for a cache's sake.

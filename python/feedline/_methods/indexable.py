@@ -29,6 +29,8 @@ _locks: "weakref.WeakValueDictionary[int, _core.CallLock]" = weakref.WeakValueDi
 class _Fetch(ParallelDrawCheck, Wrapper):
     """What the engine calls for each element."""
 
+    _stays_here = (*ParallelDrawCheck._stays_here, "lock")
+
     def __init__(self, source: Any) -> None:
         self._source = source
         self.lock = _locks.setdefault(id(source), _core.CallLock())

@@ -116,7 +116,8 @@ class SlotCacheEvaluator final : public Evaluator {
     std::vector<Slot> slots(out.size());
     {
       const SourceLog::Scope logged(folder_->log().get());
-      workspace_.compute(static_cast<const SlotSource&>(*recipe.payload).recipe, slots);
+      workspace_.compute_anywhere(form_.node(),
+                                  static_cast<const SlotSource&>(*recipe.payload).recipe, slots);
     }
     Element values;
     for (Slot& slot : slots) values.push_back(slot.take());

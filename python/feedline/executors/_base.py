@@ -1,0 +1,84 @@
+"""What an executor gives the engine: src/runtime/workers/transport.h has the contract."""
+
+import abc
+import enum
+import importlib
+import numbers
+from types import ModuleType
+from typing import Any, Protocol
+
+from feedline import _convert, _core
+from feedline.errors import InvalidArgumentError
+
+Buffers = list[Any]  # A message: objects with contiguous bytes.
+_MOST_WORKERS = 4096
+
+
+class Reply(enum.IntEnum):
+    """An answer comes with Buffers, and the others with text."""
+
+    NOT_YET = 0
+    ANSWERED = 1
+    LOST = 2
+    REFUSED = 3
+
+
+class Workers(Protocol):
+    def start(self, worker: int) -> None: ...
+
+    def send(self, worker: int, request: Buffers) -> None: ...
+
+    def receive(self, worker: int, seconds: float) -> tuple[Reply, Any]: ...
+
+    def stop(self) -> None: ...
+
+
+def require(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"this executor needs {module} ({error}): pip install 'feedline[{extra}]'"
+        ) from error
+
+
+class Executor(abc.ABC):
+    """It only describes workers. Each iterator starts its own, and ends them when it closes."""
+
+    _seconds_worth_sending: float
+
+    def __init__(self, workers: Any, timeout: Any) -> None:
+        name = type(self).__name__
+        self._count = _convert.to_int(workers, f"{name}: the number of workers")
+        if not 1 <= self._count <= _MOST_WORKERS:
+            raise InvalidArgumentError(
+                f"{name}: the number of workers must be from 1 to {_MOST_WORKERS}, got {workers}"
+            )
+        if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+            raise InvalidArgumentError(
+                f"{name}: timeout must be more than 0 seconds, got {timeout!r}"
+            )
+        self._timeout = min(float(timeout), 1e9)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._count})"
+
+    def _give_to(self, options: _core.Options) -> None:
+        """Called on the user's thread, before a run."""
+        _core.use_workers(options, self, self._count, self._timeout, self._seconds_worth_sending)
+
+    @abc.abstractmethod
+    def _open(self, cargo: Buffers) -> Workers:
+        """Workers, none of them started, that will each make a `_worker.Worker` of `cargo`."""
+
+    # The engine calls these two.
+
+    def _connect(self, plan: Buffers, functions: list[Any]) -> Workers:
+        from feedline.executors import _cargo
+
+        return self._open(_cargo.pack(plan, functions))
+
+    def _revive(self, details: bytes) -> BaseException | None:
+        from feedline.executors import _cargo
+
+        return _cargo.unpack_exception(details)

@@ -1,0 +1,35 @@
+"""`executors.Ray`. It imports Ray only when one is made."""
+
+from typing import Any
+
+from feedline import _core
+from feedline.executors._base import Buffers, Executor, Workers, require
+
+
+class Ray(Executor):
+    """Computes in `workers` Ray actors: on the cluster that Ray finds, or else on a new local one.
+
+    A worker that gives no answer in `timeout` seconds is replaced. `actor_options` are Ray's, such
+    as `resources` or `runtime_env`; by default an actor takes one CPU.
+    """
+
+    _seconds_worth_sending = 0.04
+
+    def __init__(self, workers: Any, *, timeout: float = 300, **actor_options: Any) -> None:
+        super().__init__(workers, timeout)
+        require("ray", "ray")
+        require("cloudpickle", "ray")
+        self._actor_options = actor_options
+
+    def _give_to(self, options: _core.Options) -> None:
+        from feedline.executors import _ray_cluster
+
+        _ray_cluster.join()
+        super()._give_to(options)
+
+    def _open(self, cargo: Buffers) -> Workers:
+        from feedline.executors import _ray_cluster, _ray_workers
+
+        # On a cluster of Feedline's own, a second iterator must not wait for the first one's CPUs.
+        defaults = {"num_cpus": 0 if _ray_cluster.is_ours() else 1, "scheduling_strategy": "SPREAD"}
+        return _ray_workers.RayWorkers(cargo, defaults | self._actor_options)
