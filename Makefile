@@ -19,7 +19,7 @@ TORCH ?= 1
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev \
   libjpeg-dev libspng-dev libdeflate-dev libwebp-dev libgif-dev libprotozero-dev libfast-float-dev \
-  libzstd-dev libre2-dev libicu-dev libfarmhash-dev
+  libzstd-dev libre2-dev libicu-dev libfarmhash-dev libsimdjson-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
 # These check that stopping meets a deadline, so they run alone.
 DEADLINE_TESTS := tests/python/test_stopping.py

@@ -43,6 +43,7 @@ feedline_require(RE2 libre2-dev re2/re2.h re2)
 feedline_require(ICU libicu-dev unicode/casemap.h icuuc)
 feedline_require(FarmHash libfarmhash-dev farmhash.h farmhash)
 feedline_require(fast_float libfast-float-dev fast_float/fast_float.h)
+feedline_require(simdjson libsimdjson-dev simdjson.h simdjson)
 
 if(missing_names)
   list(JOIN missing_names ", " missing_names)

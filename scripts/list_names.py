@@ -27,7 +27,7 @@ ADDED = {
         "distribute explain from_indexable global_shuffle indexed iterator pack split"
     ),
     "tf.data.Iterator": "close load_state_dict state_dict stats",
-    "tf.datasets": "csv image_folder",
+    "tf.datasets": "csv image_folder jsonl parquet webdataset",
     "tf.errors": "LeakWarning SlowPathWarning StallWarning WrongTypeError",
     "tf.image": "affine random_resized_crop stateless_random_resized_crop",
 }

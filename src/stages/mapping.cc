@@ -5,6 +5,7 @@
 #include "plan/recipe_wire.h"
 #include "plan/workspace.h"
 #include "stages/map_form.h"
+#include "stages/parquet/parquet.h"
 
 namespace feedline::stages {
 
@@ -33,7 +34,9 @@ ProgramPtr Mapping::program(const std::vector<GraphPtr>& chain, Rewriting rewrit
   return program;
 }
 
-Mapper::Mapper(Node& node, const Mapping& mapping) : node_(node), mapping_(mapping) {}
+Mapper::Mapper(Node& node, const Mapping& mapping) : node_(node), mapping_(mapping) {
+  if (node.stage().kind() == "map") narrow_parquet_columns(node, *mapping.function());
+}
 
 Mapper::~Mapper() = default;
 

@@ -6,9 +6,12 @@ from feedline.datasets._as_numpy import as_numpy
 from feedline.datasets._builder import ReadConfig
 from feedline.datasets._csv import csv
 from feedline.datasets._image_folder import image_folder
+from feedline.datasets._jsonl import jsonl
 from feedline.datasets._load import builder, builder_from_directory, load
+from feedline.datasets._parquet import parquet
 from feedline.datasets._progress import disable_progress_bar, enable_progress_bar
 from feedline.datasets._splits import Split, even_splits
+from feedline.datasets._webdataset import webdataset
 
 __all__ = [
     "ReadConfig",
@@ -23,7 +26,10 @@ __all__ = [
     "even_splits",
     "features",
     "image_folder",
+    "jsonl",
     "load",
+    "parquet",
+    "webdataset",
 ]
 
 __getattr__ = _module_getattr(__name__)

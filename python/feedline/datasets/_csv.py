@@ -1,18 +1,14 @@
 """`datasets.csv`."""
 
 import codecs
-import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from feedline import _convert, _core, _dtypes, _listing
+from feedline import _convert, _core
 from feedline._dataset import Dataset
-from feedline._file_systems import AnyPath, path_text
 from feedline._tensor import Tensor
-from feedline.errors import InvalidArgumentError, NotFoundError
-from feedline.io import gfile
-
-_WIDEST = {int: _dtypes.int64, float: _dtypes.float64, str: _dtypes.string}
+from feedline.datasets._arguments import WIDEST, dtype_number, files_of, some_names, texts_of
+from feedline.errors import InvalidArgumentError
 
 
 def csv(
@@ -43,15 +39,15 @@ def csv(
     """
     by_name = dtype if isinstance(dtype, Mapping) else {}
     plan, found = _core.csv_table(
-        [os.fsencode(file) for path in _listed_paths(paths) for file in _files_at(path)],
-        dtype=None if dtype is None or dtype is by_name else _dtype_number(dtype),
-        dtypes={name: _dtype_number(each) for name, each in by_name.items()},
-        columns=_some_names("columns", columns),
+        files_of("csv", paths),
+        dtype=None if dtype is None or dtype is by_name else dtype_number(dtype),
+        dtypes={name: dtype_number(each) for name, each in by_name.items()},
+        columns=some_names("csv", "columns", columns),
         defaults={
-            name: _convert.to_value(value, _WIDEST.get(type(value)))
+            name: _convert.to_value(value, WIDEST.get(type(value)))
             for name, value in (defaults or {}).items()
         },
-        missing=_texts(missing),
+        missing=texts_of(missing),
         encoding=None if encoding is None else _standard_name(encoding),
         separator=separator,
         quotes=quotes,
@@ -59,7 +55,7 @@ def csv(
         strip=strip,
         skip_lines=skip_lines,
         header=header,
-        names=_some_names("names", names),
+        names=some_names("csv", "names", names),
         comment=comment,
         footer=footer,
         sample_bytes=sample_bytes,
@@ -69,39 +65,6 @@ def csv(
         return dict(zip(found, cells, strict=True))
 
     return Dataset._make(plan, (...,) * len(found)).map(by_header)
-
-
-def _listed_paths(paths: Any) -> Iterable[AnyPath]:
-    given = paths.numpy() if isinstance(paths, Tensor) else paths
-    is_list = isinstance(given, Iterable) and not isinstance(given, (str, bytes))
-    return given if is_list else [given]
-
-
-def _files_at(path: AnyPath) -> list[str]:
-    """A file's own name comes first, since it may have brackets in it."""
-    name = path_text(path)
-    files = [name] if gfile.exists(name) else _listing.matching_paths(name)
-    if not files:
-        raise NotFoundError(f"csv: no file matches {name!r}")
-    return files
-
-
-def _dtype_number(dtype: Any) -> int:
-    is_builtin = isinstance(dtype, type) and dtype in _WIDEST
-    return (_WIDEST[dtype] if is_builtin else _dtypes.as_dtype(dtype))._number
-
-
-def _texts(texts: str | Iterable[str] | None) -> list[str] | None:
-    if texts is None:
-        return None
-    return [texts] if isinstance(texts, str) else list(texts)
-
-
-def _some_names(what: str, names: str | Iterable[str] | None) -> list[str] | None:
-    listed = _texts(names)
-    if listed == []:
-        raise InvalidArgumentError(f"csv: {what} cannot be empty")
-    return listed
 
 
 def _standard_name(encoding: str) -> str:
