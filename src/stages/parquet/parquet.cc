@@ -69,6 +69,7 @@ class ParquetForm final : public NodeForm {
     const RowGroup& group = RowGroup::of(recipe);
     NodeForm::write(recipe, out);
     const Element row = out.sends_values() ? values_at_hand(recipe) : Element();
+    if (row.empty()) out.keep_at_home();  // Only the run decodes.
     out.flag(!row.empty());
     if (!row.empty()) out.values(row);
     if (!row.empty() || out.begin_shared(group)) out.count(group.index);
