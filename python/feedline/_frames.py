@@ -24,6 +24,11 @@ def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_PACKAGE)
 
 
+def is_library(path: str) -> bool:
+    """Whether a source file is Feedline's, Python's or an installed package's."""
+    return path.startswith((_PACKAGE, _STANDARD_LIBRARY, "<frozen")) or "-packages" + os.sep in path
+
+
 def user_stacklevel() -> int:
     """The `stacklevel` with which the caller's warning points at the code that called Feedline."""
     return next((level for level, frame in enumerate(callers(), 1) if not is_ours(frame)), 1)
@@ -34,7 +39,6 @@ def user_line() -> str:
     outside = [frame for frame in callers() if not is_ours(frame)]
     for frame in outside:
         path = frame.f_code.co_filename
-        in_library = path.startswith(_STANDARD_LIBRARY) or "-packages" + os.sep in path
-        if not in_library:
+        if not is_library(path):
             return f"{path}:{frame.f_lineno}"
     return f"{outside[0].f_code.co_filename}:{outside[0].f_lineno}" if outside else "?"

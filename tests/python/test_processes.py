@@ -1,9 +1,11 @@
 """`executors.Processes`, and what executors share."""
 
+import importlib
 import os
 import random
 import signal
 import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -53,17 +55,20 @@ SCRIPT = """
     def function(i):
         global calls
         calls += 1
-        if np.asarray(i) == stuck_at:
+        if np.asarray(i) > 1:
+            open(mark, "w").close()
             time.sleep(600)
         return Pair(np.int64(os.getpid()), np.dot(scale, [i, i, i]))
     options = tf.data.Options()
     options.executor = tf.executors.Processes(2)
-    stuck_at = 3
+    mark = __file__ + ".stuck"
     import warnings
     warnings.simplefilter("ignore", tf.errors.SlowPathWarning)
-    iterator = iter(Dataset.range(9).with_options(options).map(function, 2))
-    got = [next(iterator) for _ in range(2)]
-    assert [int(each.value) for each in got] == [0, 3] and got[0].pid != os.getpid()
+    iterator = iter(Dataset.range(1, 9).with_options(options).map(function, 2))
+    first = next(iterator)
+    assert first.value == 3 and first.pid != os.getpid()
+    while not os.path.exists(mark):
+        time.sleep(0.01)
     import psutil
     print(*(child.pid for child in psutil.Process().children()), flush=True)
 """
@@ -101,3 +106,73 @@ def test_workers_end_with_their_program(scripts, number):
 def test_bad_arguments(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+MODULE = """
+import numpy as np
+SCALE, random = 1, np.random.default_rng(0)
+def scaled(i):
+    return i * SCALE
+class Items:
+    offset = 0
+    def __len__(self):
+        return 40
+    def __getitem__(self, i):
+        return scaled(i) + self.offset, random.random()
+class Late(Items):
+    def __getitem__(self, i):
+        if i == 30:
+            import only_here
+        return i
+"""
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    (tmp_path / "own_module.py").write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("own_module")
+    del sys.modules["own_module"]
+
+
+def test_what_the_program_set_in_its_own_module_reaches_the_workers(own_module):
+    own_module.SCALE, own_module.Items.offset = 10, 1
+    got = plain(on(Processes(2), Dataset.from_indexable(own_module.Items())))
+    assert [number for number, _ in got] == list(range(1, 400, 10))
+    assert len({draw for _, draw in got}) == 40
+
+
+def test_an_import_inside_a_method_is_checked_first(own_module, monkeypatch):
+    monkeypatch.setitem(sys.modules, "only_here", own_module)
+    with pytest.raises(RuntimeError, match="imports 'only_here', which is missing"):
+        next(iter(on(Processes(1), Dataset.from_indexable(own_module.Late()))))
+
+
+def test_an_import_that_fails_later_is_not_skipped():
+    late = in_python(Dataset.range(2), lambda _: __import__("no_such" + "_module"))
+    with pytest.raises(RuntimeError, match=r"worker 0: .*no_such_module"):
+        list(on(Processes(1), late.ignore_errors()))
+
+
+def test_an_exception_keeps_its_cause_and_what_can_be_pickled():
+    def fail(_):
+        try:
+            open("/no/such/file")  # noqa: SIM115
+        except OSError as cause:
+            error = ValueError("outer")
+            error.lock, error.number = threading.Lock(), 5
+            raise error from cause
+
+    with pytest.raises(ValueError, match="outer") as caught:
+        list(on(Processes(1), in_python(Dataset.range(1), fail)))
+    assert (caught.value.number, caught.value.__cause__.filename) == (5, "/no/such/file")
+
+
+def test_workers_start_though_standard_input_is_closed(scripts):
+    code = """
+        os.close(0)
+        options = tf.data.Options()
+        options.executor = tf.executors.Processes(1)
+        print(int(next(iter(Dataset.range(3, 5).map(tf.square).with_options(options)))))
+    """
+    assert scripts.quiet(code) == "9\n"

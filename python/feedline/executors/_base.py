@@ -4,6 +4,8 @@ import abc
 import enum
 import importlib
 import numbers
+import weakref
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -65,18 +67,32 @@ class Executor(abc.ABC):
 
     def _give_to(self, options: _core.Options) -> None:
         """Called on the user's thread, before a run."""
-        _core.use_workers(options, self, self._count, self._timeout, self._seconds_worth_sending)
+        source = _Source(self)
+        _core.use_workers(options, source, self._count, self._timeout, self._seconds_worth_sending)
 
     @abc.abstractmethod
-    def _open(self, cargo: Buffers) -> Workers:
-        """Workers, none of them started, that will each make a `_worker.Worker` of `cargo`."""
+    def _open(self, cargo: Buffers, *, is_first: bool) -> Workers:
+        """Workers, none of them started, that will each make a `_worker.Worker` of `cargo`.
 
-    # The engine calls these two.
+        The first are the iterator's own. Any others fill its stream caches.
+        """
+
+
+class _Source:
+    """What the engine calls, for one iterator."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self._first: Callable[[], Workers | None] = lambda: None
 
     def _connect(self, plan: Buffers, functions: list[Any]) -> Workers:
         from feedline.executors import _cargo
 
-        return self._open(_cargo.pack(plan, functions))
+        is_first = self._first() is None
+        workers = self._executor._open(_cargo.pack(plan, functions), is_first=is_first)
+        if is_first:
+            self._first = weakref.ref(workers)
+        return workers
 
     def _revive(self, details: bytes) -> BaseException | None:
         from feedline.executors import _cargo

@@ -1,36 +1,26 @@
 """Python functions and exceptions, as bytes for another process of the user's."""
 
-import dis
 import importlib
 import importlib.util
 import io
+import itertools
 import json
 import marshal
 import os
 import pickle
 import sys
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 
 import feedline
 from feedline._detached import Detached
-from feedline._functions.draws import nested_code
 from feedline.errors import FailedPreconditionError, InvalidArgumentError
 from feedline.executors._base import Buffers
+from feedline.executors._reach import GENERATORS, Reach
 
-
-def _imported_by(code: CodeType) -> set[str]:
-    """The packages that it imports by their full names when it runs."""
-    names, constants = set(), [0, 0]
-    for part in nested_code(code):
-        for instruction in dis.get_instructions(part):
-            if instruction.opname == "IMPORT_NAME" and constants[-2] == 0:
-                names.add(instruction.argval.partition(".")[0])
-            elif instruction.opname != "EXTENDED_ARG":
-                constants = [constants[-1], instruction.argval]
-    return names
+_MOST_CAUSES = 8
 
 
 def _can_import(name: str) -> bool:
@@ -38,36 +28,55 @@ def _can_import(name: str) -> bool:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """It notes the imports inside functions, which unpickling would not try."""
+    """One for all the functions, so that what they share is sent once, and stays shared."""
 
     def __init__(self, file: io.BytesIO, arrays: list[pickle.PickleBuffer]) -> None:
         super().__init__(file, protocol=5, buffer_callback=arrays.append)
-        self.imports: set[str] = set()
+        self.reach = Reach()
+        self.generators: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, FunctionType):
-            self.imports |= _imported_by(value.__code__)
+        self.reach.add(value)
+        if isinstance(value, GENERATORS):
+            self.generators.append(value)
         if isinstance(value, CodeType):  # cloudpickle drops the file's name, which tracebacks need.
             return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
+
+    def dump_function(self, parts: Any) -> list[str]:
+        """Writes it, then lists of settings up to an empty one. Returns what it imports."""
+        self.dump(parts)
+        while True:  # Settings may lead to more.
+            settings, self.reach.settings = self.reach.settings, []
+            self.dump(settings := list(filter(_can_pickle, settings)))
+            if not settings:
+                break
+        imports, self.reach.imports = self.reach.imports, set()
+        return sorted(filter(_can_import, imports))  # One that is missing here too is optional.
+
+
+def _can_pickle(value: Any) -> bool:
+    try:
+        cloudpickle.dumps(value, 5, lambda _: None)
+    except Exception:
+        return False
+    return True
 
 
 def pack(plan: Buffers, functions: list[Any]) -> Buffers:
     """A note in JSON, which any release can read; the functions; their arrays; and the plan."""
     file, arrays = io.BytesIO(), list[pickle.PickleBuffer]()
-    pickler = _Pickler(file, arrays)  # One for all, so that what they share is sent once.
+    pickler = _Pickler(file, arrays)
     callers = []
     for label, parts in filter(None, functions):
-        pickler.imports = set()
         try:
-            pickler.dump(parts)
+            callers.append([label, pickler.dump_function(parts)])
         except Exception as error:
             raise InvalidArgumentError(
                 f"{label}: {parts[1]} cannot be sent to a worker, since it cannot be pickled: "
                 f"{error}. Make such objects inside the function"
             ) from error
-        # One that is missing here too is optional.
-        callers.append([label, sorted(filter(_can_import, pickler.imports))])
+    pickler.dump(list(pickler.generators))
     note = {
         "versions": _versions(),
         "folder": os.getcwd(),
@@ -83,8 +92,8 @@ def _versions() -> dict[str, str]:
     return {"Feedline": feedline.__version__, "Python": "{}.{}".format(*sys.version_info)}
 
 
-def unpack(cargo: Buffers) -> tuple[Buffers, list[Any]]:
-    """The plan, and the parts of each function. It makes this process like the sender."""
+def unpack(cargo: Buffers) -> tuple[Buffers, list[Any], list[Any]]:
+    """The plan, each function's parts, and their generators. It takes on the sender's settings."""
     note = json.loads(bytes(cargo[0]))
     for name, own in _versions().items():
         if own != (theirs := note["versions"][name]):
@@ -100,25 +109,38 @@ def unpack(cargo: Buffers) -> tuple[Buffers, list[Any]]:
     for label, imports in note["callers"]:
         try:
             loaded.append(unpickler.load())
+            for owner, name, value in itertools.chain.from_iterable(iter(unpickler.load, [])):
+                setattr(owner, name, value)
         except Exception as error:
             raise FailedPreconditionError(f"{label} cannot be loaded: {error!r}") from error
         if missing := [name for name in imports if not _can_import(name)]:
             raise FailedPreconditionError(f"{label} imports {missing[0]!r}, which is missing")
     rest = iter(loaded)
-    return cargo[end:], [next(rest) if is_sent else None for is_sent in note["is_sent"]]
+    return (
+        cargo[end:],
+        [next(rest) if is_sent else None for is_sent in note["is_sent"]],
+        unpickler.load(),
+    )
 
 
-def pack_exception(error: BaseException) -> bytes:
-    """Empty if it cannot be pickled. Then only its text is passed on."""
-    try:
-        return bytes(cloudpickle.dumps(Detached(error)))
-    except Exception:
-        return b""
+def pack_exception(error: BaseException | None) -> bytes:
+    """With its causes, less whatever cannot be pickled. If it is empty, only its text is told."""
+    chain: list[Detached] = []
+    while error is not None and len(chain) < _MOST_CAUSES:
+        for name in [name for name, value in vars(error).items() if not _can_pickle(value)]:
+            del vars(error)[name]
+        if not _can_pickle(detached := Detached(error)):
+            break
+        chain.append(detached)
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return bytes(cloudpickle.dumps(chain)) if chain else b""
 
 
 def unpack_exception(details: bytes) -> BaseException | None:
     try:
-        detached: Detached = pickle.loads(details)
-        return detached.revive()
+        chain: list[BaseException] = [each.revive() for each in pickle.loads(details)]
     except Exception:
         return None
+    for error, cause in itertools.pairwise(chain):
+        error.__cause__ = cause
+    return chain[0]

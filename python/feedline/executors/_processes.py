@@ -1,6 +1,7 @@
 """`executors.Processes`."""
 
 import contextlib
+import fcntl
 import os
 import select
 import signal
@@ -26,9 +27,20 @@ _ONE_THREAD = dict.fromkeys(("FEEDLINE_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NU
 _SOCKET_BUFFER_BYTES = 4 << 20
 
 
+def _above_standard_streams(descriptor: int) -> int:
+    """A child gets its own of those, in place of any file that has taken such a number."""
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+    finally:
+        os.close(descriptor)
+
+
 class _Process:
     def __init__(self, cargo: int, timeout: float) -> None:
-        self.channel, theirs = socket.socketpair()
+        self.channel, theirs = (
+            socket.socket(fileno=_above_standard_streams(end.detach()))
+            for end in socket.socketpair()
+        )
         with theirs:
             for end in (self.channel, theirs):
                 end.setblocking(True)
@@ -73,7 +85,7 @@ class _Process:
 class _LocalWorkers:
     def __init__(self, cargo: Buffers, timeout: float) -> None:
         # A file with no name, which goes with its last user however that ends.
-        self._cargo = open(os.memfd_create("feedline-plan"), "wb")  # noqa: SIM115
+        self._cargo = open(_above_standard_streams(os.memfd_create("feedline")), "wb")  # noqa: SIM115
         self._cargo.writelines(_channel.framed(0, cargo))
         self._cargo.flush()
         self._timeout = timeout
@@ -129,5 +141,5 @@ class Processes(Executor):
         super().__init__(workers, timeout)
         require("cloudpickle", "processes")
 
-    def _open(self, cargo: Buffers) -> Workers:
+    def _open(self, cargo: Buffers, *, is_first: bool) -> Workers:
         return _LocalWorkers(cargo, self._timeout)

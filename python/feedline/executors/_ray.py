@@ -27,9 +27,10 @@ class Ray(Executor):
         _ray_cluster.join()
         super()._give_to(options)
 
-    def _open(self, cargo: Buffers) -> Workers:
+    def _open(self, cargo: Buffers, *, is_first: bool) -> Workers:
         from feedline.executors import _ray_cluster, _ray_workers
 
-        # On a cluster of Feedline's own, a second iterator must not wait for the first one's CPUs.
-        defaults = {"num_cpus": 0 if _ray_cluster.is_ours() else 1, "scheduling_strategy": "SPREAD"}
-        return _ray_workers.RayWorkers(cargo, defaults | self._actor_options)
+        # Nothing may wait for CPUs that its own iterator holds, or that only this program can free.
+        options = {"num_cpus": 0 if _ray_cluster.is_ours() else 1, "scheduling_strategy": "SPREAD"}
+        options |= self._actor_options | ({} if is_first else {"num_cpus": 0})
+        return _ray_workers.RayWorkers(cargo, options)

@@ -10,7 +10,8 @@ import signal
 import site
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 
 import ray
@@ -57,6 +58,26 @@ def _start_local() -> None:
     _started_here = home
 
 
+def _on_a_thread_that_lasts(function: Callable[[], None]) -> None:
+    """A local cluster ends with the thread that started it."""
+    if threading.current_thread() is threading.main_thread():
+        function()
+        return
+    done: Future[None] = Future()
+
+    def call_and_stay() -> None:
+        try:
+            function()
+        except Exception as error:
+            done.set_exception(error)
+        else:
+            done.set_result(None)
+            threading.Event().wait()
+
+    threading.Thread(target=call_and_stay, name="feedline-ray", daemon=True).start()
+    done.result()
+
+
 @functools.cache
 def _close_iterators_before_ray() -> None:
     """Ray registers its exit function on import, and later ones run first."""
@@ -64,7 +85,6 @@ def _close_iterators_before_ray() -> None:
 
 
 def join() -> None:
-    """Call it on a thread that lasts: a local cluster ends with the thread that started it."""
     global _started_here
     with _starting:
         if not ray.is_initialized():
@@ -75,7 +95,7 @@ def join() -> None:
             except ConnectionError:
                 if os.environ.get("RAY_ADDRESS"):
                     raise
-                _start_local()
+                _on_a_thread_that_lasts(_start_local)
             if on_sigterm is not None and threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own there.
         _close_iterators_before_ray()

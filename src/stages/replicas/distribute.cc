@@ -27,6 +27,7 @@ class DistributeForm final : public PartsForm {
     const Recipe& batch = Parts::of(recipe)[0];
     return batch.form->origin(batch);
   }
+  bool wraps() const override { return true; }
 
  private:
   const RowChoice& choice_;
