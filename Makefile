@@ -63,6 +63,7 @@ endif
 test-integrations: extension
 	@scripts/packages.sh dataset-fashion-mnist || echo "The tests that need it will be skipped"
 	@scripts/venv.sh integrations
+	@scripts/seaweedfs.sh || echo "The tests that need an S3 server will be skipped"
 	OMP_NUM_THREADS=1 .venv/integrations/bin/python -m pytest -q -rs -n $(JOBS) --dist loadgroup \
 	  tests/integrations $(PYTEST_ARGS)
 

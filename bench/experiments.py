@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import usage
@@ -16,6 +17,7 @@ STEP_SECONDS = 0.002
 RESTORED_STEP = 1_000_000
 GROWTH = 10
 REPLICAS = 8
+STORE_LATENCY = 0.05
 
 # Builds the pipeline anew, and gives its dataset and batch size.
 Build = Callable[..., tuple[Any, int]]
@@ -132,6 +134,26 @@ def replicas(build: Build, timing: Timing) -> dict[str, float]:
 
     cpu_per_step(1, 0)
     return {"share": cpu_per_step(REPLICAS, 3) / cpu_per_step(1, 0)}
+
+
+def latency(
+    build: Callable[[], tuple[str, Callable[[str], Any]]], timing: Timing
+) -> dict[str, float]:
+    """The share of its rate that a whole pass loses when each answer comes STORE_LATENCY later."""
+    folder, read = build()
+    command = [sys.executable, str(Path(__file__).with_name("slow_store.py")), folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as store:
+        assert store.stdout is not None
+        port = int(store.stdout.readline())
+
+        def pass_seconds(delay: float, seconds: float) -> float:
+            dataset = read(f"http://127.0.0.1:{port}/{delay}")
+            count, took = _repeat(lambda: deque(dataset, maxlen=0), seconds)
+            return took / count
+
+        pass_seconds(0, timing.warm_up)
+        near, far = (pass_seconds(delay, timing.seconds) for delay in (0, STORE_LATENCY))
+    return {"loss": 1 - near / far, "near_s": near, "far_s": far}
 
 
 def example(build: Callable[[], list[str]], timing: Timing) -> dict[str, float]:

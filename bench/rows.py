@@ -22,6 +22,7 @@ WAIT = Measure("wait", "share", "{:.2%}")
 REPLICA = Measure("replicas", "share", "{:.1%}")
 EXAMPLE = Measure("example", "share", "{:.2%}")
 CONSUMER = Measure("throughput", "own_cpu_us", "{:.2f} us")
+LATENCY = Measure("latency", "loss", "{:.0%}")
 RESTORE = Measure("restore", "s", "{:.3f} s")
 STATE = Measure("restore", "state_kb", "{:.1f} KB")
 TIME_GROWTH = Measure("growth", "time", "{:.1f}x")
@@ -61,6 +62,9 @@ TARGETS = [
     Row("replica-cpu", "workloads.imagenet", REPLICA, (), limit=1 / 6),
     Row("processes-pillow", "executor_variants.pillow", SPEED, (TORCH,), gain=1),
     Row("ray-imagenet", "executor_variants.on_ray", SPEED, (THREADS, RAY_DATA), gain=0.7),
+    # Under 50 ms of added latency, records must keep 70% of their rate.
+    Row("store-latency", "store_variants.in_turn", LATENCY, (), limit=0.3),
+    Row("store-latency-interleaved", "store_variants.interleaved", LATENCY, (), limit=0.3),
 ]
 TARGETS += [
     Row(f"waiting-{name}", f"example_runs.{name.replace('-', '_')}", EXAMPLE, (), limit=0.02)

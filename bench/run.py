@@ -15,7 +15,7 @@ from pathlib import Path
 
 import report
 from report import Results, Run
-from rows import EXAMPLE, FEEDLINE, OTHERS, RAY_DATA, TARGETS, TF, THREADS, TORCH, TUNED
+from rows import FEEDLINE, OTHERS, RAY_DATA, TARGETS, TF, THREADS, TORCH, TUNED
 
 HERE = Path(__file__).resolve().parent
 LIBRARIES = {FEEDLINE: "feedline", TF: "tensorflow", TUNED: "tensorflow", TORCH: "torch"}
@@ -60,7 +60,7 @@ def why_no_torch(python: str) -> str | None:
 
 def needs_torch(run: Run) -> bool:
     """Whether it needs the environment that has the frameworks."""
-    is_heavy = run.experiment == EXAMPLE.experiment or run.pipeline.startswith("executor_")
+    is_heavy = run.pipeline.startswith(("example_", "executor_", "store_"))
     return is_heavy or run.contender == TORCH
 
 
@@ -146,7 +146,7 @@ def main() -> None:
         "Speeds are in examples."
     )
     if no_torch:
-        print(f"{TORCH}, workers and examples were NOT run: torch cannot be imported ({no_torch}).")
+        print(f"{TORCH}, workers, stores and examples were NOT run: no torch ({no_torch}).")
     for title, rows in (("Targets", targets), ("Other pipelines of the same kinds", others)):
         if rows:
             print(f"\n{title}\n{report.summary(rows, results)}")

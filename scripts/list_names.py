@@ -30,6 +30,7 @@ ADDED = {
     "tf.datasets": "csv image_folder jsonl parquet webdataset",
     "tf.errors": "LeakWarning SlowPathWarning StallWarning WrongTypeError",
     "tf.image": "affine random_resized_crop stateless_random_resized_crop",
+    "tf.io": "get_store_options set_store_options",
 }
 
 

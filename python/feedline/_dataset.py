@@ -5,6 +5,7 @@ from typing import Any
 
 from feedline import _batching, _convert, _core, _data_loader, _dtypes, _elements, _nested, _spec
 from feedline._composite import Composite
+from feedline._credentials import hide_credentials
 from feedline._functions import context, draws, generators, stages
 from feedline._iterator import Iterator, NumpyDataset
 from feedline._methods import (
@@ -408,7 +409,7 @@ class Dataset(metaclass=_DatasetType):
 
     def explain(self) -> str:
         """The plan as text: what is fused, what is a barrier, and what runs as Python."""
-        return self._plan.explain(self._settings.get("optimize", True))
+        return hide_credentials(self._plan.explain(self._settings.get("optimize", True)))
 
     def __len__(self) -> int:
         _data_loader.refuse_sampler()

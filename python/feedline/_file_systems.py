@@ -125,20 +125,32 @@ def path_text(path: AnyPath) -> str:
 def local_path(path: AnyPath) -> str:
     text = path_text(path)
     if is_url(text):
-        raise errors.UnimplementedError(f"{text!r} is a URL, and only local paths are supported")
+        raise errors.UnimplementedError(f"{text!r} is a URL, and this needs a local folder")
     return text
 
 
 def locate(path: AnyPath) -> tuple[FileSystem, str]:
     """The file system that holds `path`, and the path as text."""
-    return _LOCAL, local_path(path)
+    text = path_text(path)
+    if not is_url(text):
+        return _LOCAL, text
+    from feedline._stores.remote import REMOTE
+
+    return REMOTE, text
+
+
+def tells_of_store_fault(error: OSError) -> bool:
+    """Only stores raise Feedline's own errors, and all but one say nothing of what is there."""
+    return isinstance(error, errors.OpError) and not isinstance(error, errors.NotFoundError)
 
 
 def look(system: FileSystem, path: str) -> FileStatistics | None:
-    """None for a path that cannot be reached, whatever the reason."""
+    """None for a URL that is absent, or a local path that cannot be reached for any reason."""
     try:
         return system.stat(path)
-    except OSError:
+    except OSError as error:
+        if tells_of_store_fault(error):
+            raise
         return None
 
 

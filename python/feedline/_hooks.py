@@ -26,6 +26,11 @@ _ERRORS = (
 )
 
 
+def code_of(kind: type[errors.OpError]) -> int:
+    """The engine's code for an I/O failure of that class."""
+    return _ERRORS.index(kind if kind in _ERRORS else errors.UnavailableError)
+
+
 def _to_value(value: Any, dtype: int) -> _core.Value | str:
     """A private copy of what user code gave, or else why it is not a tensor of that dtype."""
     if isinstance(value, Tensor):

@@ -8,7 +8,15 @@ from typing import Any
 
 from feedline import _dtypes
 from feedline._dataset import Dataset
-from feedline._file_systems import AnyPath, FileSystem, locate, look, path_text, reporting
+from feedline._file_systems import (
+    AnyPath,
+    FileSystem,
+    locate,
+    look,
+    path_text,
+    reporting,
+    tells_of_store_fault,
+)
 from feedline._ops.create import convert_to_tensor
 from feedline.errors import InvalidArgumentError
 
@@ -40,11 +48,13 @@ def _in_python_dialect(match: re.Match[str]) -> str:
 
 
 def _names_in(system: FileSystem, folder: str) -> list[str]:
-    """A folder that is not there, or may not be read, has no matches. Other faults are errors."""
+    """A folder that is not there has no matches, nor has a local one that may not be read."""
     with reporting(f"list {folder!r}"):
         try:
             return system.list(folder)
         except OSError as error:
+            if tells_of_store_fault(error):
+                raise
             if isinstance(error, (NotADirectoryError, PermissionError)) or not look(system, folder):
                 return []
             raise
@@ -54,7 +64,8 @@ def matching_paths(pattern: AnyPath) -> list[str]:
     """Sorted. No wildcard crosses a slash, and `*` matches hidden files too."""
     system, pattern = locate(pattern)
     special = _SPECIAL.search(pattern)
-    if special is None:
+    # In an address on the web, a question mark starts the query.
+    if special is None or re.match(r"https?://.*\?", pattern):
         return [pattern] if look(system, pattern) else []
     start = pattern.rfind("/", 0, special.start()) + 1
     paths = [pattern[:start] or "./"]

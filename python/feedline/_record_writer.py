@@ -3,11 +3,15 @@
 import dataclasses
 import os
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from feedline import _core
+from feedline._file_systems import is_url, path_text
 from feedline._missing import refuse_arguments
 from feedline.errors import InvalidArgumentError, WrongTypeError
+
+if TYPE_CHECKING:
+    from feedline._stores.files import Draft
 
 # In the order of the C++ enum.
 _COMPRESSIONS = ("", "GZIP", "ZLIB")
@@ -37,10 +41,32 @@ class TFRecordOptions:
     compression_strategy: int | None = None
 
 
+def _close(writer: _core.TFRecordWriter, draft: "Draft | None") -> None:
+    """A draft whose upload fails is kept, so that closing again can send it."""
+    try:
+        writer.close()
+    except BaseException:
+        if draft:
+            draft.discard()
+        raise
+    if draft:
+        draft.publish()
+        draft.discard()
+
+
+def _close_finally(writer: _core.TFRecordWriter, draft: "Draft | None") -> None:
+    try:
+        _close(writer, draft)
+    finally:
+        if draft:
+            draft.discard()
+
+
 class TFRecordWriter:
     """Writes a TFRecord file. `options` is a `TFRecordOptions` or its `compression_type`.
 
-    Dropping the writer, or the end of the program, closes it too.
+    Dropping the writer, or the end of the program, closes it too. For a URL it writes a temporary
+    file, which `flush` and `close` upload.
     """
 
     def __init__(
@@ -50,22 +76,36 @@ class TFRecordWriter:
             options = TFRecordOptions(options)
         refuse_arguments("TFRecordWriter", window_bits=options.window_bits)
         compression = compression_number("TFRecordWriter", options.compression_type)
-        self._writer = _core.TFRecordWriter(os.fsencode(path), compression)
-        weakref.finalize(self, self._writer.close)
+        self._draft: Draft | None = None
+        if is_url(name := path_text(path)):
+            from feedline._stores.remote import REMOTE
+
+            self._draft = REMOTE.draft(name)
+            name = self._draft.path
+        self._writer = _core.TFRecordWriter(os.fsencode(name), compression)
+        self._finally = weakref.finalize(self, _close_finally, self._writer, self._draft)
 
     def write(self, record: bytes | bytearray | memoryview | str) -> None:
         if isinstance(record, str):
             record = record.encode()
         if not isinstance(record, (bytes, bytearray, memoryview)):
             raise WrongTypeError(f"TFRecordWriter: expected bytes, got {type(record).__name__}")
-        self._writer.write(bytes(record))
+        try:
+            self._writer.write(bytes(record))
+        except OSError:
+            if self._draft:  # It lacks records, so it must never become the object.
+                self._draft.discard()
+            raise
 
     def flush(self) -> None:
         """Makes every record so far readable."""
         self._writer.flush()
+        if self._draft:
+            self._draft.publish()
 
     def close(self) -> None:
-        self._writer.close()
+        self._finally.detach()
+        _close(self._writer, self._draft)
 
     def __enter__(self) -> "TFRecordWriter":
         return self

@@ -4,6 +4,7 @@ Each exception has TensorFlow's name, and is also the built-in exception that fi
 from your own Python code keeps its type.
 """
 
+from feedline._credentials import hide_credentials as _hide_credentials
 from feedline._missing import module_getattr as _module_getattr
 
 
@@ -14,7 +15,8 @@ class OpError(Exception):
         # TensorFlow's constructors take a node and an op before the message. PyTorch gives it by
         # name, when it raises a DataLoader worker's error in the main process.
         args = args if message is None else (message,)
-        super().__init__(*(args[2:3] if len(args) >= 3 else args))
+        args = args[2:3] if len(args) >= 3 else args
+        super().__init__(*(_hide_credentials(x) if isinstance(x, str) else x for x in args))
 
     @property
     def message(self) -> str:
@@ -62,7 +64,7 @@ class FailedPreconditionError(OpError, RuntimeError):
 
 
 class DeadlineExceededError(OpError, TimeoutError):
-    """A stall that outlasted `Options.stall_timeout`."""
+    """A stall that outlasted `Options.stall_timeout`, or a store that stayed silent."""
 
 
 class UnimplementedError(OpError, NotImplementedError):

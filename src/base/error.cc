@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/fail.h"
+#include "base/urls.h"
 
 namespace feedline {
 namespace {
@@ -18,16 +19,17 @@ std::exception_ptr wrap_current(Error error, std::string_view stage, std::string
 
 }  // namespace
 
-Error::Error(Code code, std::string message) : code_(code), message_(std::move(message)) {}
+Error::Error(Code code, std::string message)
+    : code_(code), message_(hide_credentials(std::move(message))) {}
 
 void Error::prefix(std::string_view context) {
-  if (stage_.empty()) message_ = text("{}: {}", context, message_);
+  if (stage_.empty()) message_ = text("{}: {}", hide_credentials(std::string(context)), message_);
 }
 
 void Error::locate(std::string_view stage, std::string_view element) {
   if (!stage_.empty()) return;
   prefix(stage);
-  if (!element.empty()) message_ += text(" (at {})", element);
+  if (!element.empty()) message_ += text(" (at {})", hide_credentials(std::string(element)));
   stage_ = stage;
 }
 

@@ -11,8 +11,10 @@
 #include "base/buffer.h"
 #include "base/fail.h"
 #include "base/system.h"
+#include "base/urls.h"
 #include "base/wire.h"
 #include "io/os_errors.h"
+#include "io/remote/remote_file.h"
 #include "io/source_log.h"
 
 namespace feedline {
@@ -75,12 +77,14 @@ struct FileContent final : RefCounted, FromFile {
 }  // namespace
 
 std::unique_ptr<File> open_file(const std::string& path) {
+  if (is_url(path)) return remote::open_object(path, remote::Access::kUnknown);
   auto file = std::make_unique<LocalFile>(path);
   file->inspect();
   return file;
 }
 
 std::string absolute_path(const std::string& path) {
+  if (is_url(path)) return path;
   std::error_code error;
   std::string absolute = std::filesystem::absolute(path, error).string();
   return error ? path : absolute;
@@ -102,7 +106,8 @@ std::string place_of(const Bytes& value) {
 }
 
 Bytes read_file_value(const std::string& path) {
-  const auto file = open_file(path);
+  const auto file =
+      is_url(path) ? remote::open_object(path, remote::Access::kInOrder) : open_file(path);
   const uint64_t size = file->version().size;
   if (size > memory_limit()) {
     fail(Code::kResourceExhausted, "'{}' has {} bytes, more than the memory limit", path, size);

@@ -33,8 +33,8 @@ bool scan_records(RecordFile& file, std::vector<RecordPosition>& records,
       const std::optional<Piece> piece = file.next();
       if (!piece) return is_sound;
       if (!piece->is_record) continue;
-    } catch (const Error& error) {
-      if (error.code() == Code::kUnavailable) throw;  // It says nothing of the content.
+    } catch (const Error&) {
+      if (is_io_failure(std::current_exception())) throw;  // It says nothing of the content.
       is_sound = false;
     }
     records.push_back(start);

@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "base/random.h"
+#include "base/urls.h"
 #include "base/wire.h"
+#include "io/remote/remote_file.h"
 
 namespace feedline {
 namespace {
@@ -40,6 +42,7 @@ void wait_out_tick(int64_t changed_ns) {
 }  // namespace
 
 bool SourceStamp::is_current() const {
+  if (is_url(path)) return remote::is_object_current(*this);
   if (size < 0) return access(path.c_str(), R_OK) != 0;
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && *this == stamp_of(path, status);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/remote/aliases.h"
 #include "plan/recipe_wire.h"
 #include "plan/store_key.h"
 #include "stages/node_form.h"
@@ -99,6 +100,7 @@ class ArraysStage final : public Stage, public HoldsArrays {
       const int64_t size = shape.num_elements();
       columns_.push_back({array, shape, size, size * size_of(array.dtype())});
       spec_.push_back({array.dtype(), shape});
+      remote::meet_urls(array);  // A state names them without their credentials.
     }
     cardinality_ = sliced ? arrays[0].shape()[0] : 1;
     traits_.indexable = true;

@@ -5,6 +5,7 @@
 #include <future>
 #include <map>
 
+#include "base/checkpoint.h"
 #include "base/host_lock.h"
 #include "io/record_index.h"
 #include "stages/record_form.h"
@@ -48,6 +49,7 @@ std::vector<IndexedShard> index_shards(const std::vector<Shard>& shards, const N
     if (stopped) throw Cancelled();
   };
   const auto work = [&] {
+    const CheckpointScope stoppable(check);
     try {
       for (size_t i = next++; i < shards.size() && !stopped; i = next++) {
         indexed[i] = index_shard(shards[i], format, check);

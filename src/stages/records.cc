@@ -1,5 +1,6 @@
 #include "stages/records.h"
 
+#include "io/remote/aliases.h"
 #include "plan/held.h"
 #include "stages/barrier.h"
 #include "stages/record_form.h"
@@ -178,7 +179,7 @@ class RecordsCursor final : public Cursor {
     out.integer(place.shard.count);
     out.flag(static_cast<bool>(place.file));
     if (!place.file) {
-      out.string(place.shard.path);
+      out.string(remote::alias_of(place.shard.path));
       return;
     }
     place.file->write(out);
@@ -195,7 +196,7 @@ class RecordsCursor final : public Cursor {
       place.shard.path = place.file->path();
       place.position = {in.index(), in.count()};
     } else {
-      place.shard.path = in.string();
+      place.shard.path = remote::path_of_alias(in.string());
     }
     plan_read(place, nullptr);
   }

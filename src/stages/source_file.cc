@@ -4,6 +4,9 @@
 
 #include "base/fail.h"
 #include "base/host_lock.h"
+#include "base/urls.h"
+#include "io/remote/aliases.h"
+#include "io/remote/remote_file.h"
 
 namespace feedline::stages {
 
@@ -17,7 +20,11 @@ class SourceFile::Version {
         size_(version.size),
         ends_(ends),
         modified_ns_(version.modified_ns) {}
+  Version(const Version&) = delete;
+  Version& operator=(const Version&) = delete;
+  ~Version() { delete first_; }
 
+  bool is_object() const { return is_url(path_); }
   FileVersion get() const { return {size_, modified_ns_}; }
   uint64_t ends() const { return ends_; }
 
@@ -31,11 +38,20 @@ class SourceFile::Version {
     return file;
   }
 
+  // An object checks its version in every answer, so one File serves all the reads of a reader.
+  std::unique_ptr<File> open_object(remote::Access access) {
+    if (File* first = first_.exchange(nullptr)) return std::unique_ptr<File>(first);
+    if (modified_ns_ == kNotSeen) open();
+    return remote::reopen_object(path_, get(), access);
+  }
+  void keep_for_first_reader(std::unique_ptr<File> object) { first_ = object.release(); }
+
  private:
   const std::string path_;
   const uint64_t size_;
   const uint64_t ends_;
   std::atomic<int64_t> modified_ns_;
+  std::atomic<File*> first_ = nullptr;  // Owned.
 };
 
 SourceFile::SourceFile(std::string path, RecordReading reading, FileVersion version, uint64_t ends)
@@ -44,8 +60,11 @@ SourceFile::SourceFile(std::string path, RecordReading reading, FileVersion vers
       version_(std::make_shared<Version>(path_, version, ends)) {}
 
 Ref<SourceFile> SourceFile::look_at(const std::string& path, const RecordReading& reading) {
-  const std::unique_ptr<File> file = open_file(path);
-  return make_ref<SourceFile>(path, reading, file->version(), hash_of_ends(*file));
+  std::unique_ptr<File> file =
+      is_url(path) ? remote::open_object(path, remote::Access::kInOrder) : open_file(path);
+  auto source = make_ref<SourceFile>(path, reading, file->version(), hash_of_ends(*file));
+  if (is_url(path)) source->version_->keep_for_first_reader(std::move(file));
+  return source;
 }
 
 std::string SourceFile::describe(RecordPosition position) const {
@@ -57,21 +76,31 @@ std::unique_ptr<RecordFile> SourceFile::open(size_t block_size,
                                              std::shared_ptr<const StopToken> stop) const {
   class Reopening final : public File {
    public:
-    Reopening(std::shared_ptr<Version> pinned, std::shared_ptr<const StopToken> token)
-        : pinned_(std::move(pinned)), token_(std::move(token)) {}
+    Reopening(std::shared_ptr<Version> pinned, std::shared_ptr<const StopToken> token,
+              std::unique_ptr<File> object)
+        : pinned_(std::move(pinned)), token_(std::move(token)), object_(std::move(object)) {}
 
     FileVersion version() const override { return pinned_->get(); }
     void read(uint64_t offset, std::span<char> buffer) const override {
       if (*token_) throw Cancelled();
-      pinned_->open()->read(offset, buffer);
+      object_ ? object_->read(offset, buffer) : pinned_->open()->read(offset, buffer);
     }
 
    private:
     std::shared_ptr<Version> pinned_;
     std::shared_ptr<const StopToken> token_;
+    std::unique_ptr<File> object_;
   };
-  return std::make_unique<RecordFile>(path_, std::make_shared<Reopening>(version_, std::move(stop)),
-                                      reading_, block_size);
+  // Only a reader of every record asks for blocks this large.
+  const auto access =
+      block_size >= (size_t{256} << 10) ? remote::Access::kInOrder : remote::Access::kUnknown;
+  std::unique_ptr<File> object;
+  if (version_->is_object()) {
+    object = in_context(text("'{}'", path_), [&] { return version_->open_object(access); });
+  }
+  return std::make_unique<RecordFile>(
+      path_, std::make_shared<Reopening>(version_, std::move(stop), std::move(object)), reading_,
+      block_size);
 }
 
 void SourceFile::expect(RecordPosition position) {
@@ -103,14 +132,14 @@ Bytes SourceFile::fetch(RecordPosition position, const std::shared_ptr<const Sto
 
 void SourceFile::write(RecipeWriter& out) const {
   if (!out.begin_shared(*this)) return;
-  out.string(path_);
+  out.string(out.sends_values() ? path_ : remote::alias_of(path_));
   out.count(version_->get().size);
   out.word(version_->ends());
 }
 
 Ref<SourceFile> SourceFile::read(RecipeReader& in, const RecordReading& reading) {
   return in.shared<SourceFile>([&] {
-    const std::string path(in.string());
+    const std::string path = remote::path_of_alias(in.string());
     const FileVersion version{in.count(), Version::kNotSeen};
     return make_ref<SourceFile>(path, reading, version, in.word());
   });

@@ -12,12 +12,12 @@
 
 namespace feedline::stages {
 
-// A file of records, as it was first seen: reading fails once it has changed. It is open only
-// during each read, so an idle run holds no file. Thread-safe.
+// A file of records, as it was first seen: reading fails once it has changed. A local one is open
+// only during each read, so an idle run holds no file. Thread-safe.
 class SourceFile final : public Payload {
  public:
   SourceFile(std::string path, RecordReading reading, FileVersion version, uint64_t ends);
-  // As it is now.
+  // As it is now. For a URL this starts reading ahead, which the next open() takes over.
   static Ref<SourceFile> look_at(const std::string& path, const RecordReading& reading);
 
   const std::string& path() const { return path_; }

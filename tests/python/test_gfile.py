@@ -53,15 +53,17 @@ def test_many_wildcards_take_no_time(tmp_path):
         gfile.exists,
         gfile.isdir,
         gfile.glob,
-        gfile.GFile,
+        lambda url: gfile.GFile(url).read(),
         gfile.makedirs,
         listed,
         tf.datasets.image_folder,
         tf.datasets.builder_from_directory,
     ],
 )
-def test_a_url_is_refused(call):
-    with pytest.raises(tf.errors.UnimplementedError, match=r"'nowhere://bucket/a' is a URL"):
+def test_a_url_that_nothing_serves_is_refused(call):
+    with pytest.raises(
+        tf.errors.OpError, match=r"'nowhere://bucket/a.*(knows no scheme|feedline\[fsspec\])"
+    ):
         call("nowhere://bucket/a")
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from feedline import _convert, _core, _dataset, _dtypes, _options, _saved_structure
-from feedline._file_systems import local_path
+from feedline._file_systems import is_url, local_path, path_text
 from feedline._functions.context import Wrapper
 from feedline._missing import refuse_arguments
 from feedline._ops import array, create
 from feedline._structure import ELEMENTS, lists_to_tuples
 from feedline._tensor import Tensor
-from feedline.errors import InvalidArgumentError, OpError, WrongTypeError
+from feedline.errors import InvalidArgumentError, OpError, UnimplementedError, WrongTypeError
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset
@@ -32,11 +32,14 @@ class _Keyed:
     code: tuple[Any, ...]
 
 
-def _path(caller: str, path: Any) -> bytes:
+def _path(caller: str, path: Any, *, takes_url: bool = False) -> bytes:
     if isinstance(path, Tensor):
         path = path.numpy()
     try:
-        return os.fsencode(local_path(path))
+        return os.fsencode(path_text(path) if takes_url else local_path(path))
+    except UnimplementedError as error:
+        advice = "it relies on file locks, which a store lacks; `save` and `load` take a URL"
+        raise UnimplementedError(f"{caller}: {error}: {advice}") from None
     except OpError as error:
         raise type(error)(f"{caller}: {error}") from None
 
@@ -158,11 +161,20 @@ def save(
 ) -> None:
     """Writes one epoch to the folder `path`. An earlier save there stays until this succeeds."""
     refuse_arguments("save", checkpoint_args=checkpoint_args)
-    folder, compress = _path("save", path), _compresses("save", compression)
+    folder, compress = _path("save", path, takes_url=True), _compresses("save", compression)
     structure = _saved_structure.encode(self._model)
     source = self if shard_func is None else _with_shards(self, shard_func)
     options = _options.to_core(self._settings)
-    _core.save(source._plan, options, folder, structure, compress, shard_func is not None)
+
+    def write(local: bytes) -> None:
+        _core.save(source._plan, options, local, structure, compress, shard_func is not None)
+
+    if is_url(name := os.fsdecode(folder)):
+        from feedline._stores.saving import save_to
+
+        save_to(name, write)
+    else:
+        write(folder)
 
 
 def _as_declared(dataset: "Dataset", element_spec: Any) -> "Dataset":
@@ -204,7 +216,9 @@ def load(
 
     refuse_arguments("load", wait=wait)
     _compresses("load", compression)
-    plan, structure, sizes = _core.load(_path("load", path), reader_func is not None)
+    folder = _path("load", path, takes_url=True)
+    folder = folder.removesuffix(b"/") if is_url(os.fsdecode(folder)) else folder
+    plan, structure, sizes = _core.load(folder, reader_func is not None)
     dataset = _dataset.Dataset._make(plan, _saved_structure.decode(structure, plan.spec))
     if element_spec is not None:
         dataset = _as_declared(dataset, element_spec)

@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline import io
 from feedline._dataset import Dataset
-from feedline._file_systems import AnyPath, local_path, reporting
+from feedline._file_systems import AnyPath, is_url, path_text, reporting
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, NotFoundError
 
@@ -21,9 +21,32 @@ _EXTENSIONS = (
 _LITTER = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "lost+found")
 
 
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in _LITTER
+
+
+def _stored_entries(url: str) -> tuple[list[str], list[str]]:
+    """The URLs of the visible files in a store's folder, and of the folders."""
+    from feedline._stores.remote import REMOTE
+
+    entries = REMOTE.entries(url)
+    files: list[str] = []
+    folders: list[str] = []
+    for name in sorted(filter(_is_visible, entries), key=os.fsencode):
+        (folders if entries[name] else files).append(f"{url.removesuffix('/')}/{name}")
+    return files, folders
+
+
+def _stored_files_under(url: str) -> Iterator[str]:
+    files, folders = _stored_entries(url)
+    yield from files
+    for folder in folders:
+        yield from _stored_files_under(folder)
+
+
 def _visible_entries(folder: str) -> list["os.DirEntry[str]"]:
     with reporting(f"list {folder!r}"), os.scandir(folder) as entries:
-        visible = [e for e in entries if not e.name.startswith(".") and e.name not in _LITTER]
+        visible = [e for e in entries if _is_visible(e.name)]
     return sorted(visible, key=lambda entry: os.fsencode(entry.name))
 
 
@@ -40,6 +63,9 @@ def _files_under(top: str, classes: Collection[str], owners: dict[str, str]) -> 
     A link is followed unless it leads upwards or into another of `classes`, which are real paths.
     `owners` records the `top` from which each real folder was reached.
     """
+    if is_url(top):
+        yield from _stored_files_under(top)
+        return
     own = os.path.realpath(top)
     pending = [(top, _folders_above(top))]
     while pending:
@@ -76,6 +102,8 @@ def _is_folder(entry: "os.DirEntry[str]") -> bool:
 
 def _class_folders(root: str) -> list[str]:
     """A link that cannot be a class is an error, since to drop it would shift the later labels."""
+    if is_url(root):
+        return _stored_entries(root)[1]
     entries = _visible_entries(root)
     for link in (entry.path for entry in entries if entry.is_symlink()):
         if not os.path.exists(link):
@@ -110,7 +138,8 @@ class ImageFolder(Dataset):
     file_paths: list[str]
 
     def __init__(self, path: AnyPath, channels: int) -> None:
-        root = os.path.abspath(os.path.expanduser(local_path(path)))
+        if not is_url(root := path_text(path)):
+            root = os.path.abspath(os.path.expanduser(root))
         classes = _class_folders(root)
         images = _images_by_class(classes)
         paths = [path for of_class in images for path in of_class]

@@ -3,9 +3,9 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from feedline._file_systems import AnyPath, local_path
+from feedline._file_systems import AnyPath, is_url, path_text
 from feedline._missing import refuse_arguments
 from feedline.datasets import _mnist, _mrpc, _photos, _prepared
 from feedline.datasets._builder import DatasetBuilder, ReadConfig, Source
@@ -38,7 +38,7 @@ def load(
     Args:
         name: "name", "name/config", "name:1.*.*" or "name/config:1.2.3".
         split: such as "train[:80%]+test", or a nest of them. With None, a dict of every split.
-        data_dir: by default $TFDS_DATA_DIR, or else ~/tensorflow_datasets.
+        data_dir: by default $TFDS_DATA_DIR, or else ~/tensorflow_datasets. It may be a URL.
         batch_size: pads each batch with zeros. With -1, the result is one batch, not a dataset.
         shuffle_files: reads the shards in a new order every epoch.
         download: whether raw files that are missing may be downloaded.
@@ -73,7 +73,12 @@ def builder_from_directory(builder_dir: AnyPath, file_format: str | None = None)
 
 
 def _folder(path: AnyPath) -> Path:
-    return Path(os.path.expanduser(local_path(path))).absolute()
+    text = path_text(path)
+    if not is_url(text):
+        return Path(os.path.expanduser(text)).absolute()
+    from feedline._stores.path import StorePath
+
+    return cast(Path, StorePath(text))  # It has all that the readers of datasets use.
 
 
 def _require_tfrecord(file_format: str | None) -> None:

@@ -23,6 +23,7 @@ from feedline.errors import (
     OpError,
     UnimplementedError,
 )
+from feedline.io import gfile
 
 _INFO_FILE = "dataset_info.json"
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
@@ -145,10 +146,13 @@ def matches_version(pattern: str | None, version: str) -> bool:
     return all(wanted in ("*", part) for wanted, part in pairs)
 
 
+def _names_in(folder: Path) -> list[str]:
+    return gfile.listdir(folder) if gfile.isdir(folder) else []
+
+
 def _versions_in(folder: Path) -> list[str]:
     """Oldest first. A preparation that never finished has another name, or no description."""
-    with reporting(f"list '{folder}'"):
-        names = os.listdir(folder) if os.path.isdir(folder) else []
+    names = _names_in(folder)
     versions = [n for n in names if _VERSION.fullmatch(n) and (folder / n / _INFO_FILE).is_file()]
     return sorted(versions, key=lambda version: [int(part) for part in version.split(".")])
 
@@ -157,7 +161,7 @@ def find_folder(root: Path, name: str, config: str | None, version: str | None) 
     """The newest match among <root>/<name>[/<config>]/<version>."""
     metadata = root / name / ".config" / "metadata.json"
     folder = root / name / (config or "")
-    if config is None and os.path.isfile(metadata):
+    if config is None and gfile.exists(metadata):
         with _json_in(metadata) as stored:
             folder /= stored.get("default_config_name") or ""
     found = [each for each in _versions_in(folder) if matches_version(version, each)]
@@ -166,9 +170,5 @@ def find_folder(root: Path, name: str, config: str | None, version: str | None) 
 
 def prepared_names(root: Path, name: str) -> list[str]:
     """Every config and version of a dataset that is there, as `load` takes them."""
-    folders = [root / name, *sorted((root / name).glob("*/"))]
-    return [
-        f"{folder.relative_to(root)}:{version}"
-        for folder in folders
-        for version in _versions_in(folder)
-    ]
+    names = [name, *(f"{name}/{config}" for config in _names_in(root / name))]
+    return [f"{each}:{version}" for each in names for version in _versions_in(root / each)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from feedline import _core, _dtypes, io
 from feedline._dataset import Dataset
+from feedline._file_systems import is_url
 from feedline._structure import ELEMENTS
 from feedline._tensor import Tensor
 from feedline.datasets import features
@@ -48,8 +49,8 @@ class Places:
 
     @property
     def own_folder(self) -> Path:
-        """The only one to write to."""
-        return self.folders()[0]
+        """The only one to write to. It is always local."""
+        return self._cache if is_url(str(self.data_dir)) else self.folders()[0]
 
     def fetch(self, download: Download, searched: list[Path]) -> Path:
         """`searched` are the folders that did not have all that is needed."""

@@ -29,6 +29,7 @@ from feedline._ops.parsing import (
     serialize_tensor,
 )
 from feedline._record_writer import TFRecordOptions, TFRecordWriter
+from feedline._stores.settings import get_store_options, set_store_options
 from feedline.io import gfile
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
+    "get_store_options",
     "gfile",
     "is_jpeg",
     "parse_example",
@@ -58,6 +60,7 @@ __all__ = [
     "parse_tensor",
     "read_file",
     "serialize_tensor",
+    "set_store_options",
 ]
 
 __getattr__ = _module_getattr(__name__)

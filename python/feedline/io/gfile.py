@@ -1,4 +1,4 @@
-"""Files and folders, as in `tf.io.gfile`. A path is text, bytes or a `pathlib.Path`."""
+"""Files and folders, as in `tf.io.gfile`. A path or URL is text, bytes or a `pathlib.Path`."""
 
 import contextlib as _contextlib
 import os as _os
@@ -76,14 +76,25 @@ def walk(
         return
     folders: list[str] = []
     files: list[str] = []
+    kinds = _kinds_in(top)
     for name in names:
-        (folders if isdir(join(top, name)) else files).append(name)
+        is_folder = kinds[name] if name in kinds else isdir(join(top, name))
+        (folders if is_folder else files).append(name)
     if topdown:
         yield top, folders, files
     for name in folders:
         yield from walk(join(top, name), topdown, onerror)
     if not topdown:
         yield top, folders, files
+
+
+def _kinds_in(folder: str) -> dict[str, bool]:
+    """One listing tells which names in a store are folders, where each look is a round trip."""
+    if not _file_systems.is_url(folder):
+        return {}
+    from feedline._stores.remote import REMOTE
+
+    return REMOTE.entries(folder)
 
 
 def join(path: _Path, *paths: _Path) -> str:
@@ -101,6 +112,9 @@ def mkdir(path: _Path) -> None:
 def makedirs(path: _Path) -> None:
     """Makes a folder, and those above it that are missing."""
     path = _file_systems.path_text(path)
+    if _file_systems.is_url(path):
+        mkdir(path)
+        return
     missing = []
     while path and not exists(path):
         missing.append(path)
@@ -131,14 +145,14 @@ def copy(src: _Path, dst: _Path, overwrite: bool = False) -> None:
     if isdir(src):
         raise _errors.InvalidArgumentError(f"cannot copy {src!r}: it is a folder")
     with _reporting(f"copy {src!r} to {dst!r}"):
-        system.copy(src, dst)
+        (_locate(dst)[0] if _file_systems.is_url(dst) else system).copy(src, dst)
 
 
 def rename(src: _Path, dst: _Path, overwrite: bool = False) -> None:
     """Moves a file or a folder."""
     (system, src), dst = _locate(src), _target(dst, overwrite)
     with _reporting(f"rename {src!r} to {dst!r}"):
-        system.rename(src, dst)
+        (_locate(dst)[0] if _file_systems.is_url(dst) else system).rename(src, dst)
 
 
 def _target(path: _Path, overwrite: bool) -> str:

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/system.h"
+#include "base/urls.h"
 
 namespace feedline::store {
 namespace {
@@ -59,6 +60,32 @@ void remove_unlisted_saves(const std::string& path) {
          path);
   }
   fail(Code::kNotFound, "there is no saved dataset at '{}'", path);
+}
+
+// A store has no locks, so nothing keeps a later save from removing the chunks.
+Manifest remote_manifest(const std::string& url) {
+  const std::string file = text("{}/{}", url, kManifestName);
+  try {
+    const std::string sealed = read_file(file);
+    return in_context(text("'{}'", file), [&] { return Manifest::decode(sealed); });
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    fail(Code::kNotFound, "there is no saved dataset at '{}'", url);
+  }
+}
+
+void lease_manifest(SavedDataset& saved) {
+  const std::string& path = saved.path;
+  // Opening it makes it a source of any cache that is being filled.
+  if (const std::string file = text("{}/{}", path, kManifestName); exists(file)) open_file(file);
+  // A newer save may replace the manifest, and remove these chunks, before they are leased.
+  for (std::optional<uint64_t> tried; !saved.lease;) {
+    std::optional<Manifest> listed = read_manifest(path);
+    if (!listed) refuse_unsaved(path);
+    saved.manifest = *std::move(listed);
+    saved.lease = Lease::take(saved_folder(path, saved.manifest.id));
+    if (std::exchange(tried, saved.manifest.id) == saved.manifest.id) break;
+  }
 }
 
 }  // namespace
@@ -143,21 +170,16 @@ void SaveWriter::commit() {
 std::shared_ptr<const SavedDataset> SavedDataset::open(const std::string& path, const Poll& poll) {
   auto saved = std::make_shared<SavedDataset>();
   saved->path = path;
-  // Opening it makes it a source of any cache that is being filled.
-  if (const std::string file = text("{}/{}", path, kManifestName); exists(file)) open_file(file);
-  // A newer save may replace the manifest, and remove these chunks, before they are leased.
-  for (std::optional<uint64_t> tried; !saved->lease;) {
-    std::optional<Manifest> listed = read_manifest(path);
-    if (!listed) refuse_unsaved(path);
-    saved->manifest = *std::move(listed);
-    saved->lease = Lease::take(saved_folder(path, saved->manifest.id));
-    if (std::exchange(tried, saved->manifest.id) == saved->manifest.id) break;
+  if (is_url(path)) {
+    saved->manifest = remote_manifest(path);
+  } else {
+    lease_manifest(*saved);
   }
   const Manifest& manifest = saved->manifest;
   for (int64_t number = 0; number < manifest.chunks; ++number) {
     if (poll) poll();
     const std::string file = text("{}/{}{}", saved_folder(path, manifest.id), kChunkPrefix, number);
-    if (!exists(file)) fail(Code::kDataLoss, "'{}' is missing", file);
+    if (!is_url(path) && !exists(file)) fail(Code::kDataLoss, "'{}' is missing", file);
     saved->index.add(file, open_chunk(file, manifest.id, manifest.spec));
   }
   if (const int64_t length = manifest.length();
