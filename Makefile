@@ -64,8 +64,10 @@ test-integrations: extension
 	@scripts/packages.sh dataset-fashion-mnist || echo "The tests that need it will be skipped"
 	@scripts/venv.sh integrations
 	@scripts/seaweedfs.sh || echo "The tests that need an S3 server will be skipped"
-	OMP_NUM_THREADS=1 .venv/integrations/bin/python -m pytest -q -rs -n $(JOBS) --dist loadgroup \
-	  tests/integrations $(PYTEST_ARGS)
+	@.venv/integrations/bin/python scripts/fetch_models.py || echo "Two examples will be skipped"
+	@scripts/packages.sh iproute2 || echo "The tests will not have a network namespace"
+	OMP_NUM_THREADS=1 HF_HUB_OFFLINE=1 scripts/loopback_only.sh .venv/integrations/bin/python \
+	  -m pytest -q -rs -n $(JOBS) --dist loadgroup tests/integrations $(PYTEST_ARGS)
 
 lint: formatters configure
 	@scripts/packages.sh clang-tidy-19

@@ -1,6 +1,7 @@
 """Each program in examples/ runs briefly and quietly: on real photos, or else on made-up ones."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -8,17 +9,31 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from loopback import ray_environment
 from PIL import Image
+from stores import s3_bucket, s3_server  # noqa: F401
+
+import feedline as tf
+import fetch_models
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FLOWERS = ("daisy", "dandelion", "roses", "sunflowers", "tulips")
 
 
-def run(name, *arguments):
+def run(name, *arguments, **environment):
     command = [sys.executable, EXAMPLES / name, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env=os.environ | environment
+    )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def require_model(name):
+    try:
+        fetch_models.fetch(name, offline=True)
+    except OSError:
+        pytest.skip(f"{name} is missing: scripts/fetch_models.py downloads it")
 
 
 def accuracy(output):
@@ -64,12 +79,7 @@ def test_dcgan(fashion_mnist, tmp_path):
 
 
 def test_retrain_ends_properly(photos, capfd, tmp_path):
-    hub = pytest.importorskip("huggingface_hub")
-    try:
-        for name in ("config.json", "model.safetensors"):
-            hub.hf_hub_download("timm/resnet18.a1_in1k", name)
-    except OSError as error:
-        pytest.skip(f"the pretrained network cannot be had: {error}")
+    require_model("timm/resnet18.a1_in1k")
     import torch
 
     torch.set_num_threads(1)
@@ -87,3 +97,21 @@ def test_retrain_ends_properly(photos, capfd, tmp_path):
             reason = "max_steps" if limit <= most else "end_of_data"
             assert output.splitlines()[0] == f"Ended after {min(limit, most)} steps: {reason}"
             assert errors == ""
+
+
+def test_mrpc(request, s3_bucket):  # noqa: F811
+    require_model("distilbert/distilbert-base-uncased")
+    for name in ("train.tsv", "dev.tsv"):
+        try:
+            table = (request.getfixturevalue("shared_data") / "mrpc" / "glue" / name).read_bytes()
+        except pytest.skip.Exception:
+            rows = (f"{i % 2}\t{i}\t{i}\tIt is {i}.\tSo it is.\n" for i in range(20))
+            table = "".join(["Quality\t#1 ID\t#2 ID\t#1 String\t#2 String\n", *rows]).encode()
+        with tf.io.gfile.GFile(f"{s3_bucket}/{name}", "wb") as file:
+            file.write(table)
+    small = ["--steps", 2, "--batch-size", 4, "--validation-pairs", 10, "--workers", 1]
+    with ray_environment() as (settings, _):
+        models = fetch_models.huggingface_hub.constants.HF_HUB_CACHE
+        output = run("mrpc.py", s3_bucket, *small, **settings, HF_HUB_CACHE=models)
+    assert re.fullmatch(r"Trained for 2 steps.*\nValidation accuracy: .*% of 10 pairs\n", output)
+    assert sum(1 for _ in tf.data.TFRecordDataset(f"{s3_bucket}/dev.tfrecord")) in (408, 20)

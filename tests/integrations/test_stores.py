@@ -203,3 +203,14 @@ def test_a_new_process_is_quiet_and_uploads_at_exit(s3_bucket, gcs_bucket, scrip
     assert scripts.quiet(code) == ""
     assert listed(tf.data.TFRecordDataset(f"{s3_bucket}/out")) == RECORDS[:3]
     assert gfile.GFile(f"{gcs_bucket}/n").read() == "xxx"
+
+
+def test_workers_read_from_a_store(s3_bucket):  # noqa: F811
+    with tf.io.TFRecordWriter(f"{s3_bucket}/records") as writer:
+        for record in RECORDS:
+            writer.write(record)
+    options = tf.data.Options()
+    options.executor = tf.executors.Processes(2)
+    records = tf.data.TFRecordDataset(f"{s3_bucket}/records").global_shuffle(seed=0)
+    starts = records.map(lambda record: tf.strings.substr(record, 0, 9)).with_options(options)
+    assert sorted(starts.as_numpy_iterator()) == sorted(record[:9] for record in RECORDS)

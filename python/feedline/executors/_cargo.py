@@ -81,6 +81,7 @@ def pack(plan: Buffers, functions: list[Any]) -> Buffers:
         "versions": _versions(),
         "folder": os.getcwd(),
         "limits": feedline.get_limits(),
+        "store_options": feedline.io.get_store_options(),
         "callers": callers,
         "is_sent": [each is not None for each in functions],
         "arrays": len(arrays),
@@ -101,6 +102,7 @@ def unpack(cargo: Buffers) -> tuple[Buffers, list[Any], list[Any]]:
     if os.path.isdir(note["folder"]):
         os.chdir(note["folder"])
     feedline.set_limits(**note["limits"])
+    feedline.io.set_store_options(**note["store_options"])
 
     end = 2 + note["arrays"]
     # Copies, since the functions may write to them, and the sender's may go.
