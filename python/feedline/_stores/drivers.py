@@ -177,12 +177,6 @@ class _Http(_AsyncDriver):
 
 
 class _S3(_AsyncDriver):
-    async def info(self, url: str) -> dict[str, Any]:
-        """Some servers answer for a folder as for an empty object, which s3fs takes for a file."""
-        found = await super().info(url)
-        is_folder = (found.get("ContentType") or "").endswith("directory") and not found["size"]
-        return found | {"type": "directory"} if is_folder else found
-
     async def read(self, request: _core.Request, url: str) -> None:
         bucket, key, version = self._system.split_path(url)
         which = {"Bucket": bucket, "Key": key} | ({"VersionId": version} if version else {})

@@ -47,8 +47,9 @@ class Remote:
         try:
             return service.current().run(f"list {folder!r}", folder, lambda d: d.entries(folder))
         except errors.NotFoundError:
-            # Some S3 servers keep a folder after its last object, and s3fs will not list that.
-            if (found := look(self, folder)) and found.is_directory:
+            # Some S3 servers keep a folder after its last object, which s3fs will not list, and
+            # may take for an empty file.
+            if (found := look(self, folder)) and found.length == 0:
                 return {}
             raise
 
