@@ -34,12 +34,14 @@ Parcel parcel_from_python(nb::handle buffers) {
   return parcel;
 }
 
+struct ParkedGilReleaser {  // NOLINT(cppcoreguidelines-special-member-functions)
+  ~ParkedGilReleaser() { host_lock::release(); }
+};
+
 // For engine threads, which go on to wait or to copy: it does not keep the GIL for the next call.
 template <class Body>
 auto briefly_in_python(const Body& body) {
-  struct Releaser {  // NOLINT(cppcoreguidelines-special-member-functions)
-    ~Releaser() { host_lock::release(); }
-  } const releaser;
+  const ParkedGilReleaser releaser;
   const GilLease gil;
   release_dropped_objects();
   return body();
@@ -111,7 +113,14 @@ class PythonWorkerSource final : public WorkerSource {
   SharedObject executor_;
 };
 
-// It keeps the GIL while it serves: its process has nothing else to do.
+// For the engine's work on a thread of Python's. Reading from a store needs another such thread.
+template <class Body>
+auto as_engine_thread(const Body& body) {
+  const WithoutGil released;
+  const ParkedGilReleaser releaser;
+  return body();
+}
+
 class PythonWorker {
  public:
   PythonWorker(nb::handle plan, const nb::list& functions, nb::object describe)
@@ -122,16 +131,20 @@ class PythonWorker {
                                     : make_callback(each[0], nb::cast<std::string>(each[1]),
                                                     nb::cast<Signature>(each[2])));
     }
-    run_ = std::make_unique<WorkerRun>(parcel_from_python(plan), code, [this](const Error& error) {
+    const DescribeError details_of = [this](const Error& error) {
       const auto* raised = dynamic_cast<const PythonError*>(&error);
       if (!raised) return std::string();
+      const GilLease gil;
       const auto bytes = nb::cast<nb::bytes>(call_python(describe_, raised->exception()));
       return std::string(bytes.c_str(), bytes.size());
-    });
+    };
+    const Parcel parcel = parcel_from_python(plan);
+    run_ = as_engine_thread([&] { return std::make_unique<WorkerRun>(parcel, code, details_of); });
   }
 
   nb::list serve(nb::handle request) {
-    const nb::list reply = parcel_to_python(run_->serve(parcel_from_python(request)));
+    const Parcel parcel = parcel_from_python(request);
+    const nb::list reply = parcel_to_python(as_engine_thread([&] { return run_->serve(parcel); }));
     release_dropped_objects();
     return reply;
   }

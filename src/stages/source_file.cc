@@ -135,13 +135,18 @@ void SourceFile::write(RecipeWriter& out) const {
   out.string(out.sends_values() ? path_ : remote::alias_of(path_));
   out.count(version_->get().size);
   out.word(version_->ends());
+  if (version_->is_object()) out.word(version_->get().modified_ns);  // The hash of its tag.
 }
 
 Ref<SourceFile> SourceFile::read(RecipeReader& in, const RecordReading& reading) {
   return in.shared<SourceFile>([&] {
     const std::string path = remote::path_of_alias(in.string());
-    const FileVersion version{in.count(), Version::kNotSeen};
-    return make_ref<SourceFile>(path, reading, version, in.word());
+    FileVersion version{in.count(), Version::kNotSeen};
+    const uint64_t ends = in.word();
+    if (const uint64_t tag = is_url(path) ? in.word() : 0) {
+      version.modified_ns = static_cast<int64_t>(tag);
+    }
+    return make_ref<SourceFile>(path, reading, version, ends);
   });
 }
 

@@ -8,6 +8,9 @@ import textwrap
 import pytest
 
 os.environ.update(JAX_PLATFORMS="cpu", KERAS_BACKEND="jax", GLOO_SOCKET_IFNAME="lo")
+# Tests have a private cache folder, and some a private home, but the models stay where they are.
+CACHE = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+os.environ.setdefault("HF_HOME", os.path.join(CACHE, "huggingface"))
 
 JOIN = {
     None: "",

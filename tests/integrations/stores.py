@@ -27,8 +27,6 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     NO_GCE_CHECK="true",
     GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false",
-    NO_PROXY="127.0.0.1",
-    no_proxy="127.0.0.1",
 )
 
 WEED = Path(__file__).parents[2] / ".venv" / "seaweedfs" / "bin" / "weed"

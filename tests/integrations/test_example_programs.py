@@ -111,7 +111,6 @@ def test_mrpc(request, s3_bucket):  # noqa: F811
             file.write(table)
     small = ["--steps", 2, "--batch-size", 4, "--validation-pairs", 10, "--workers", 1]
     with ray_environment() as (settings, _):
-        models = fetch_models.huggingface_hub.constants.HF_HUB_CACHE
-        output = run("mrpc.py", s3_bucket, *small, **settings, HF_HUB_CACHE=models)
+        output = run("mrpc.py", s3_bucket, *small, **settings)
     assert re.fullmatch(r"Trained for 2 steps.*\nValidation accuracy: .*% of 10 pairs\n", output)
     assert sum(1 for _ in tf.data.TFRecordDataset(f"{s3_bucket}/dev.tfrecord")) in (408, 20)

@@ -214,3 +214,18 @@ def test_workers_read_from_a_store(s3_bucket):  # noqa: F811
     records = tf.data.TFRecordDataset(f"{s3_bucket}/records").global_shuffle(seed=0)
     starts = records.map(lambda record: tf.strings.substr(record, 0, 9)).with_options(options)
     assert sorted(starts.as_numpy_iterator()) == sorted(record[:9] for record in RECORDS)
+
+
+def test_removing_and_moving_touch_only_what_is_named(tmp_path):
+    top = f"memory://{uuid.uuid4().hex}"
+    for path in (f"{top}/r[1]/k", f"{top}/r1/k", str(tmp_path / "a")):
+        with gfile.GFile(path, "w") as file:
+            file.write("kept")
+    gfile.rmtree(f"{top}/r[1]")
+    assert [gfile.exists(f"{top}/{name}/k") for name in ("r[1]", "r1")] == [False, True]
+    gfile.copy(f"file://{tmp_path}/a", tmp_path / "a", overwrite=True)
+    with pytest.raises(errors.InvalidArgumentError, match="itself"):
+        gfile.rename(f"file://{tmp_path}/a", f"file://{tmp_path}/./a", overwrite=True)
+    with pytest.raises(errors.InvalidArgumentError, match="chain"):
+        tf.io.read_file(f"file://{tmp_path}/a::b")
+    assert (tmp_path / "a").read_text() == "kept"

@@ -338,3 +338,32 @@ def test_bad_options_change_nothing(options):
     ):
         tf.io.set_store_options(deadline=1, **options)
     assert tf.io.get_store_options() == before
+
+
+def test_a_state_does_not_resume_on_another_version(server, encode):
+    dataset = records(f"{server.url}/a").repeat()
+    with dataset.as_numpy_iterator() as iterator:
+        while b"127.0.0.1" not in base64.b64decode(*(state := iterator.state_dict()).values()):
+            next(iterator)  # The first states are only a count of steps from the start.
+    server.objects["/a"] = encode([*RECORDS[:500], bytes(1000), *RECORDS[501:]])
+    resumed = iter(dataset)
+    resumed.load_state_dict(state)
+    with pytest.raises(errors.DataLossError):
+        list(itertools.islice(resumed, 1000))
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["http://h/my file?sig=hunter2", "http://u:a hunter2@h/f", 's3://k:a/hunter2@b/"k"'],
+)
+def test_odd_credentials_are_hidden_too(url):
+    assert "hunter2" not in str(errors.UnavailableError(f"cannot read '{url}': it is gone"))
+
+
+def test_a_download_that_fails_leaves_its_target(server, tmp_path):
+    tf.io.set_store_options(block_bytes=BLOCK)
+    (tmp_path / "old").write_text("kept")
+    server.before_answer = lambda start: start > 4 * BLOCK and setattr(server, "lasting_fault", 403)
+    with pytest.raises(errors.PermissionDeniedError):
+        gfile.copy(f"{server.url}/a", tmp_path / "old", overwrite=True)
+    assert (tmp_path / "old").read_text() == "kept"

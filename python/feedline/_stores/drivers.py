@@ -29,6 +29,9 @@ class Driver:
     async def call(self, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
         """Calls a method that takes the path first, or last for `put_file`."""
 
+        if re.search(r"::(?![\w+.-]+://)", url):
+            raise errors.InvalidArgumentError("fsspec takes '::' for a chain of file systems")
+
         def blocking() -> Any:
             import fsspec
 
@@ -110,11 +113,17 @@ async def _pass_on_answer(response: Any, tag: str, request: _core.Request) -> No
     elif response.status == 206 and stated and stated[1]:
         request.begin(int(stated[2]), tag, int(stated[1]))
         await _pass_on(response.content, request)
+    elif response.status == 206:
+        raise errors.UnimplementedError("the server does not give the object's size")
     elif response.status != 200:
         raise StatusError(response.status)
     elif response.content_length is not None:
         request.begin(response.content_length, tag, 0)
         await _pass_on(response.content, request)
+    elif "chunked" not in response.headers.get("Transfer-Encoding", "").lower():
+        raise errors.UnimplementedError(
+            "the server gives no length, so a cut would pass for the end"
+        )
     else:
         whole = await response.read()
         request.begin(len(whole), tag, 0)

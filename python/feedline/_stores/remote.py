@@ -4,7 +4,9 @@ import datetime
 import functools
 import io
 import os
+import re
 import shutil
+import tempfile
 import threading
 from collections.abc import Iterator
 from typing import IO, Any
@@ -75,9 +77,11 @@ class Remote:
 
     def remove_tree(self, path: str) -> None:
         async def remove_folder(driver: Driver) -> bool:
-            if driver.has_folders:
+            # fsspec's `rm` would take such a name for a pattern, and remove whatever matches.
+            is_safe = path.startswith("file://") or not re.search(r"[*?[]", path)
+            if driver.has_folders and is_safe:
                 await driver.call("rm", path, recursive=True)
-            return driver.has_folders
+            return driver.has_folders and is_safe
 
         if not self.stat(path).is_directory:
             self._remove_file(path)
@@ -87,15 +91,24 @@ class Remote:
 
     def copy(self, source: str, target: str) -> None:
         """Either may be local."""
+        if _identity(source) == _identity(target):
+            self.stat(source if is_url(source) else target)
+            return
         if not is_url(source):
             self.upload(target, source)
             return
         with self.open(source, "rb") as original:
-            draft = self.draft(target) if is_url(target) else None
-            with open(draft.path if draft else target, "wb") as copy:
-                shutil.copyfileobj(original, copy, 1 << 20)
-        if draft:
-            draft.publish()
+            if is_url(target):
+                draft = self.draft(target)
+                with open(draft.path, "wb") as copy:
+                    shutil.copyfileobj(original, copy, 1 << 20)
+                draft.publish()
+                return
+            # A download that fails must leave the target as it was.
+            with tempfile.TemporaryDirectory(dir=os.path.dirname(target) or ".") as beside:
+                with open(partial := os.path.join(beside, "partial"), "wb") as copy:
+                    shutil.copyfileobj(original, copy, 1 << 20)
+                os.replace(partial, target)
 
     def rename(self, source: str, target: str) -> None:
         """Copies, and then removes."""
@@ -103,13 +116,12 @@ class Remote:
             raise errors.UnimplementedError(
                 f"cannot rename {source!r} to {target!r}: only one is a URL; copy it instead"
             )
-        # Schemes have other names, as gs and gcs, so only what follows them is compared.
-        old, new = (_join(each.partition("://")[2], "") for each in (source, target))
-        if new.startswith(old):
+        if _identity(target).startswith(_identity(source)):
             raise errors.InvalidArgumentError(
                 f"cannot rename {source!r} to {target!r}, itself or a place inside it"
             )
         if self.stat(source).is_directory:
+            self.make_folder(target)
             for name in self.files_under(source):
                 self.copy(_join(source, name), _join(target, name))
         else:
@@ -144,6 +156,14 @@ class Remote:
 
     def _remove_file(self, path: str) -> None:
         service.current().run(f"remove {path!r}", path, lambda d: d.call("rm_file", path))
+
+
+def _identity(path: str) -> str:
+    """The same for every spelling of a place. It ends with a slash."""
+    scheme, _, rest = path.partition("://") if is_url(path) else ("file", "", path)
+    scheme = {"gcs": "gs", "s3a": "s3", "local": "file"}.get(scheme, scheme)
+    rest = os.path.realpath(rest) if scheme == "file" else rest
+    return f"{scheme}:{_join(rest.lstrip('/'), '')}"
 
 
 def _join(folder: str, name: str) -> str:

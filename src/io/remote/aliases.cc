@@ -12,7 +12,6 @@
 namespace feedline::remote {
 namespace {
 
-// It has spaces, so no URL has it.
 constexpr std::string_view kAliasMark = " with credentials ";
 
 struct KnownAliases {
@@ -29,7 +28,8 @@ KnownAliases& known_aliases() {
 
 std::string alias_of(const std::string& path) {
   if (!is_url(path)) return path;
-  const std::string shown = hide_credentials(path);
+  std::string shown = hide_credentials(text("'{}'", path));
+  shown = shown.substr(1, shown.size() - 2);
   if (shown == path) return path;
   std::string alias = text("{}{}{:016x}", shown, kAliasMark, hash_bytes(path));
   const std::lock_guard lock(known_aliases().mutex);
