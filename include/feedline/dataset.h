@@ -155,7 +155,7 @@ class FEEDLINE_API Dataset {
 
  private:
   friend struct DatasetAccess;
-  explicit Dataset(std::shared_ptr<const Stage> stage, const Options& options = {});
+  explicit Dataset(std::shared_ptr<const Stage> stage, Options options = {});
   Dataset then(std::shared_ptr<const Stage> stage) const;
 
   std::shared_ptr<const Stage> stage_;

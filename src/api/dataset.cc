@@ -36,8 +36,8 @@ StagePtr watched_for_leaks(StagePtr cut) {
 
 }  // namespace
 
-Dataset::Dataset(StagePtr stage, const Options& options)
-    : stage_(std::move(stage)), options_(options) {}
+Dataset::Dataset(StagePtr stage, Options options)
+    : stage_(std::move(stage)), options_(std::move(options)) {}
 
 Dataset Dataset::then(StagePtr stage) const { return Dataset(std::move(stage), options_); }
 

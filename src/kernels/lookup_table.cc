@@ -114,7 +114,7 @@ inline LookupTable::Mark::Mark(std::string_view key)
     first = hash_bytes(key);
   } else if (size > 0) {
     const auto is_long = static_cast<size_t>(size >= 4);
-    const std::array<const char*, 3> sources = {kZeros.data(), key.data(), kZeros.data()};
+    const std::array<const char*, 3> sources = {kZeros.data(), &key.front(), kZeros.data()};
     const auto four_at = [&](size_t offset) {
       uint32_t word = 0;
       std::memcpy(&word, sources[is_long] + (offset * is_long), sizeof(word));

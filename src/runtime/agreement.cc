@@ -20,7 +20,7 @@ struct RandomUse {
 class RandomUseLister {
  public:
   void visit(const Stage& stage, bool is_common, bool values_matter) {
-    const bool is_own = stage.counts_epochs() && stage.sharing() && stage.sharing()->by_source;
+    const bool is_own = stage.counts_epochs() && stage.sharing().value_or(Sharing()).by_source;
     const bool joins = stage.kind() == kShareKind;
     const bool forces =
         stage.role() == Stage::Role::kBarrier || stage.role() == Stage::Role::kSource;
@@ -84,7 +84,7 @@ std::string find_disagreement(const Stage& root, const ReplicaStart& first,
     return "their pipelines differ: " + difference(other.plan, theirs, first.plan, "on replica 0");
   }
   // One that has run out stays behind the others.
-  const bool may_lag = root.sharing() && root.sharing()->ending == Sharing::Ending::kWithLast;
+  const bool may_lag = root.sharing().value_or(Sharing()).ending == Sharing::Ending::kWithLast;
   if (first.position != other.position && !may_lag) {
     return text("replica 0 starts at step {}, and replica {} at step {}", first.position, rank,
                 other.position);

@@ -82,7 +82,7 @@ TEST_F(Replicas, AdoptOneSeed) {
   });
   Texts all = words(joined(rows));
   std::ranges::sort(all);
-  EXPECT_EQ(std::unique(all.begin(), all.end()) - all.begin(), 40);
+  EXPECT_EQ(std::ranges::unique(all).begin() - all.begin(), 40);
 }
 
 TEST_F(Replicas, PadUntilTheLastEndsAndResumeAnywhere) {

@@ -11,7 +11,7 @@ namespace {
 void merge_sizes(std::vector<int64_t>& sizes, std::span<const int64_t> more) {
   sizes.insert(sizes.end(), more.begin(), more.end());
   std::ranges::sort(sizes);
-  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+  sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
 }
 
 std::optional<Batches> batches_made_by(const Stage& stage, const MakesBatches& maker) {

@@ -120,6 +120,7 @@ class DistributeStage final : public Stage {
   DistributeStage(StagePtr source, const Sharing& sharing, bool pads, bool masks_errors,
                   int64_t steps)
       : Stage(kDistributeKind, Role::kDeferred, {std::move(source)}),
+        own_(sharing),
         batches_(require_batches(input())),
         choice_{.replica = sharing.by_source ? Replica() : sharing.replica,
                 .least_rows = batches_.sizes.size() == 1 ? batches_.sizes[0] : 0,
@@ -139,7 +140,7 @@ class DistributeStage final : public Stage {
   }
 
   std::string arguments() const override {
-    return text("{}{}{}", choice_.pads ? "pad" : "drop", sharing_->by_source ? ", by source" : "",
+    return text("{}{}{}", choice_.pads ? "pad" : "drop", own_.by_source ? ", by source" : "",
                 choice_.masks_errors ? ", mask_errors" : "");
   }
   bool counts_epochs() const override { return true; }
@@ -147,10 +148,10 @@ class DistributeStage final : public Stage {
   bool observes_failures() const override { return choice_.masks_errors; }
 
   std::string notes(Rewriting /*rewriting*/) const override {
-    const auto [count, rank] = sharing_->replica;
+    const auto [count, rank] = own_.replica;
     const std::string who = text("replica {} of {}", rank, count);
-    if (sharing_->by_source) {
-      const bool votes = sharing_->ending != Sharing::Ending::kTogether;
+    if (own_.by_source) {
+      const bool votes = own_.ending != Sharing::Ending::kTogether;
       return text("{} reads its own share{}", who, votes ? "; the replicas vote on the end" : "");
     }
     const Stage* barrier = find_dear_barrier(input());
@@ -164,8 +165,7 @@ class DistributeStage final : public Stage {
 
   CursorPtr open(Node& node, const Context& context) const override {
     int64_t promised = 0;
-    if (sharing_->by_source && sharing_->replica.count > 1 &&
-        sharing_->ending == Sharing::Ending::kTogether) {
+    if (own_.by_source && own_.replica.count > 1 && own_.ending == Sharing::Ending::kTogether) {
       promised = is_finite(cardinality_) ? cardinality_ : INT64_MAX;
     }
     return std::make_unique<DistributeCursor>(
@@ -181,10 +181,10 @@ class DistributeStage final : public Stage {
   }
 
   void write(PlanWriter& out) const override {
-    out.count(sharing_->replica.count);
-    out.count(sharing_->replica.rank);
-    out.flag(sharing_->by_source);
-    out.count(static_cast<uint64_t>(sharing_->ending));
+    out.count(own_.replica.count);
+    out.count(own_.replica.rank);
+    out.flag(own_.by_source);
+    out.count(static_cast<uint64_t>(own_.ending));
     out.flag(choice_.pads);
     out.flag(choice_.masks_errors);
     out.integer(cardinality_);
@@ -194,6 +194,7 @@ class DistributeStage final : public Stage {
   bool drops_short() const { return !choice_.pads && batches_.may_be_short; }
   bool must_see_values() const { return drops_short() && batches_.hider; }
 
+  Sharing own_;
   Batches batches_;
   RowChoice choice_;
 };
@@ -260,7 +261,8 @@ StagePtr distribute(StagePtr input, const Replica& replica, const Distribution& 
       if (replica.count > 1 && (!are_known || most != fewest)) {
         sharing.ending = pads ? Sharing::Ending::kWithLast : Sharing::Ending::kWithFirst;
       }
-      steps = are_known ? (pads ? most : fewest) : kUnknownCardinality;
+      steps = pads ? most : fewest;
+      if (!are_known) steps = kUnknownCardinality;
       input = divide_by_source(input, replica);
     }
     return std::make_shared<DistributeStage>(std::move(input), sharing, pads,
