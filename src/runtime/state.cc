@@ -40,7 +40,7 @@ std::string difference(const std::vector<StageSignature>& one, std::string_view 
   const auto number = a - one.begin();
   if (a == one.end() && b == other.end()) return "they draw in other places";
   if (a == one.end()) return text("stage #{}, {}, is not {}", number, b->call, place);
-  if (b == other.end()) return text("there is one more stage {}, {}", place, a->call);
+  if (b == other.end()) return text("there is one more stage, {}, {}", a->call, place);
   if (a->call != b->call) {
     return text("stage #{} is {} {}, but {} {}", number, a->call, place, b->call, other_place);
   }

@@ -9,7 +9,6 @@ import sys
 import threading
 
 import numpy as np
-import psutil
 import pytest
 from executor_suite import ExecutorSuite, in_python, is_gone, on, plain
 
@@ -78,7 +77,7 @@ def test_a_script_ends_quietly_while_a_worker_is_stuck(scripts):
     shared_memory = set(os.listdir("/dev/shm"))
     pids = scripts.quiet(SCRIPT).split()
     assert len(pids) == 2
-    assert not any(psutil.pid_exists(int(pid)) for pid in pids)
+    assert all(is_gone(int(pid)) for pid in pids)
     assert set(os.listdir("/dev/shm")) <= shared_memory
 
 

@@ -34,6 +34,7 @@ CLASSES = ["data.Dataset", "TensorShape", "TensorSpec", "DType", "RaggedTensor"]
 ADDED = {
     "ceil",
     "log",
+    "data.Dataset.distribute",
     "data.Dataset.explain",
     "data.Dataset.from_indexable",
     "data.Dataset.global_shuffle",
@@ -42,6 +43,8 @@ ADDED = {
     "data.Dataset.split",
     "data.Dataset.pack",
     "get_limits",
+    "io.get_store_options",
+    "io.set_store_options",
     "set_limits",
     "image.affine",
     "image.random_resized_crop",
