@@ -13,6 +13,8 @@ using std::chrono::milliseconds;
 // No thread drives for longer at a time, so that others get their turn.
 constexpr milliseconds kDriveSlice(1);
 constexpr milliseconds kPollInterval(20);
+// A consumer that spends less on each element is not waiting for anything, so it needs its core.
+constexpr std::chrono::microseconds kPromptStep(20);
 // How long user code has to return once its run stops. Then its thread is abandoned.
 constexpr milliseconds kGrace(500);
 // Snapshots are at least this far apart, and take at most this share of a thread.
@@ -102,11 +104,20 @@ bool Driver::next(Outcome& outcome, size_t wanted, const std::function<void()>& 
   return true;
 }
 
+bool Driver::has_come_straight_back(Clock::time_point now) {
+  const std::lock_guard lock(mutex_);
+  const int64_t steps = received_ - std::exchange(received_at_last_wait_, received_);
+  return now - end_of_last_wait_ < steps * kPromptStep;
+}
+
 bool Driver::wait(size_t wanted, const std::function<void()>& poll) {
-  Clock::time_point next_poll = Clock::now() + kPollInterval;
+  Clock::time_point now = Clock::now();
+  Clock::time_point next_poll = now + kPollInterval;
+  const bool is_prompt = has_come_straight_back(now);
   const auto is_settled = [this] { return !ready_.empty() || ended_ || is_stopping(); };
   while (true) {
     std::unique_lock lock(mutex_);
+    end_of_last_wait_ = now;
     if (!ready_.empty() || failure_) return true;
     if (is_settled()) return false;
     demand_ = wanted;
@@ -116,13 +127,14 @@ bool Driver::wait(size_t wanted, const std::function<void()>& poll) {
     lock.lock();
     const bool must_wait = !is_settled();
     lock.unlock();
-    if (!must_wait || !executor_.help()) {
+    if (!must_wait || !executor_.help(is_prompt)) {
       executor_.dispatch(false);
       lock.lock();
       delivered_.wait_until(lock, next_poll, [&] { return is_settled() || demand_ == 0; });
       lock.unlock();
     }
-    if (Clock::now() >= next_poll) {
+    now = Clock::now();
+    if (now >= next_poll) {
       executor_.poke();  // If `poll` throws, what this thread meant to do must not be lost.
       poll();
       next_poll = Clock::now() + kPollInterval;

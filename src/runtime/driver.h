@@ -71,6 +71,7 @@ class Driver final : public ThreadExecutor::Owner {
 
   void on_job_done(bool will_compute) override;
   void drive(Caller caller);
+  bool has_come_straight_back(Clock::time_point now);
   Step advance(size_t demand);
   bool finish_prologue();
   void retire(Clock::time_point deadline);
@@ -105,6 +106,8 @@ class Driver final : public ThreadExecutor::Owner {
   size_t demand_ = 0;
   int64_t received_ = 0;
   int64_t received_at_start_ = 0;
+  int64_t received_at_last_wait_ = 0;
+  Clock::time_point end_of_last_wait_;
   int64_t slack_ = 0;
   bool ended_ = false;
   bool rests_ = false;  // ChunkQueue::may_be_a_peek().

@@ -141,14 +141,17 @@ void ThreadExecutor::spread(Workspace& workspace, Node& node, int64_t count, con
   pieces->wait();
 }
 
+int ThreadExecutor::free_places() const {
+  return compute_width_ - serving_ - std::max(helping_, keeps_place_ ? 1 : 0);
+}
+
 void ThreadExecutor::dispatch(bool will_compute) {
   std::unique_lock lock(mutex_);
   const auto waiting =
       std::max<int64_t>(std::ssize(queue_) - (will_compute ? 1 : 0), poked_ ? 1 : 0);
-  const int wanted =
-      static_cast<int>(std::min<int64_t>(waiting - arriving_, compute_width_ - computing_));
+  const int wanted = static_cast<int>(std::min<int64_t>(waiting - arriving_, free_places()));
   if (wanted <= 0) return;
-  computing_ += wanted;
+  serving_ += wanted;
   arriving_ += wanted;
   lock.unlock();
   for (int i = 0; i < wanted; ++i) post_server();
@@ -181,6 +184,7 @@ void ThreadExecutor::serve() {
     owner_.on_job_done(true);
     const bool others_wait = pool_.has_backlog();
     lock.lock();
+    if (free_places() < 0 && serving_ > 1) break;
     if (others_wait && (poked_ || !queue_.empty())) {
       ++arriving_;
       lock.unlock();
@@ -188,19 +192,23 @@ void ThreadExecutor::serve() {
       return;
     }
   }
-  --computing_;
+  --serving_;
 }
 
-bool ThreadExecutor::help() {
+bool ThreadExecutor::help(bool returns_soon) {
   std::unique_lock lock(mutex_);
-  if (queue_.empty() || !queue_.front()->is_brief() || computing_ >= compute_width_) return false;
+  const bool has_job = !queue_.empty() && queue_.front()->is_brief();
+  // Until the pool thread has finished its job there is one too many, which a cap forbids.
+  keeps_place_ = has_job && returns_soon && helping_ == 0 && compute_width_ > 1 &&
+                 owner_.options().threads == 0;
+  if (!has_job || (!keeps_place_ && free_places() <= 0)) return false;
   const JobPtr job = std::move(queue_.front());
   queue_.pop_front();
-  ++computing_;
+  ++helping_;
   lock.unlock();
   execute(*job, Clock::now() + kLongestHelp);
   lock.lock();
-  --computing_;
+  --helping_;
   return true;
 }
 

@@ -46,8 +46,10 @@ class ThreadExecutor final : public Executor {
   // Has Owner::on_job_done() called soon, on a compute thread.
   void poke();
 
-  // Runs one brief compute job on the calling thread, if there is one and a place for it.
-  bool help();
+  // Runs one brief compute job on the calling thread, if there is one and a place for it. A caller
+  // that `returns_soon` takes a pool thread's place, and keeps it until a call that does not say
+  // so, or finds no job. Otherwise it would be woken for each chunk, on a core that is taken.
+  bool help(bool returns_soon);
 
   // Ends the run's own threads, as ThreadGroup::finish() does. Later jobs start new ones.
   void retire(Clock::time_point deadline);
@@ -55,6 +57,7 @@ class ThreadExecutor final : public Executor {
  private:
   void serve();
   void post_server();
+  int free_places() const;
   void execute(Job& job, Clock::time_point deadline = Clock::time_point::max());
   ThreadGroup& group_for(const Job& job);
 
@@ -68,8 +71,10 @@ class ThreadExecutor final : public Executor {
   std::mutex mutex_;
   std::deque<JobPtr> queue_;
   bool poked_ = false;
-  int computing_ = 0;  // Threads that are serving, on their way to, or helping.
-  int arriving_ = 0;   // Those that are on their way.
+  int serving_ = 0;   // Pool threads.
+  int arriving_ = 0;  // Those of them that are on their way.
+  int helping_ = 0;
+  bool keeps_place_ = false;                            // For a helper, while it is away.
   std::vector<std::unique_ptr<Workspace>> workspaces_;  // Idle ones.
   std::map<std::tuple<Lane, const Node*, int>, ThreadGroup> groups_;
 };
