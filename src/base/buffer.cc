@@ -129,7 +129,7 @@ class OwnedBuffer final : public Buffer {
  private:
   static void* allocate_block(size_t capacity, size_t alignment) {
     void* block = allocate_small(sizeof(OwnedBuffer) + alignment + capacity);
-    if (!block) fail(Code::kResourceExhausted, "cannot allocate {} bytes", capacity);
+    if (!block) throw std::bad_alloc();
     if (capacity >= kSmallestOnHugePages) prefer_huge_pages(block, capacity);
     return block;
   }
