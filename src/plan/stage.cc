@@ -124,6 +124,17 @@ void Stage::close_scope(const Scope* scope) {
   if (std::erase(free_scopes_, scope) > 0) closed_scope_ = scope;
 }
 
+bool Stage::may_block(Node& node) const {
+  return (role_ != Role::kOrder && role_ != Role::kHint) || an_input_may_block(node);
+}
+
+bool Stage::an_input_may_block(const Node& node) {
+  return std::ranges::any_of(node.inputs(), [](Node* input) {
+    const Stage& stage = input->stage();
+    return (stage.traits_.owes_user_code || stage.traits_.owes_io) && stage.may_block(*input);
+  });
+}
+
 CursorPtr Stage::open(Node& node, const Context& context) const {
   assert(traits_.indexable);
   return std::make_unique<IndexCursor>(node, context);

@@ -135,6 +135,10 @@ class Stage {
   // Whether its elements depend on which of its inputs fail.
   virtual bool observes_failures() const { return false; }
 
+  // For a stage whose recipes owe user code or I/O: whether they still may in this run, which a
+  // full cache spares them. For the thread that drives the cursors. Once false, it stays so.
+  virtual bool may_block(Node& node) const;
+
   // The default walks an indexable stage through gather().
   virtual CursorPtr open(Node& node, const Context& context) const;
 
@@ -151,6 +155,8 @@ class Stage {
  protected:
   // Starts with the traits of the inputs, and the spec and cardinality of the first.
   Stage(std::string_view kind, Role role, std::vector<StagePtr> inputs);
+
+  static bool an_input_may_block(const Node& node);
 
   // For constructors.
   void make_random(bool lacks_seed);

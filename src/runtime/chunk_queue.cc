@@ -231,8 +231,13 @@ void ChunkQueue::split(Entries::iterator entry, size_t count) {
 }
 
 Lane ChunkQueue::lane() const {
-  const Lane usual = usual_lane(plan_, set_.runtime_.executor());
-  return usual == Lane::kCompute && set_.runtime_.is_restoring() ? Lane::kUser : usual;
+  Lane now = usual_lane(plan_, set_.runtime_.executor());
+  // The iterator's own queue has the recipes of its owner. A barrier's has those of an input.
+  if (now == Lane::kUser && is_delivery(plan_) && !set_.runtime_.executor().has_workers() &&
+      !owner_.stage().may_block(owner_)) {
+    now = Lane::kCompute;
+  }
+  return now == Lane::kCompute && set_.runtime_.is_restoring() ? Lane::kUser : now;
 }
 
 bool ChunkQueue::try_start(Entries::iterator position, size_t demand) {

@@ -106,6 +106,7 @@ std::unique_ptr<Evaluator> stacking_evaluator(const NodeForm& form, Workspace& w
 class BatchingStage : public Stage, public MakesBatches {
  public:
   std::string arguments() const override;
+  bool may_block(Node& node) const final { return an_input_may_block(node); }
   CursorPtr open(Node& node, const Context& context) const final;
   void gather(Node& node, const Context& context, std::span<const int64_t> positions,
               Recipes& out) const final;

@@ -87,6 +87,8 @@ class TableForm final : public CacheForm {
         table_(contents.for_seeds(hash_keys(node), [] { return std::make_shared<CacheTable>(); })) {
   }
 
+  int64_t count_full() const { return table_->count_full(); }
+
   void gather(std::span<const int64_t> positions, Recipes& out) const {
     std::vector<Ref<CacheEntry>> entries;
     table_->find(positions, entries);
@@ -270,6 +272,12 @@ class CacheStage final : public Stage, public KeepsSources {
     if (role() == Role::kOrder) return "stores nothing, and gives the same elements on every pass";
     return role() == Role::kDeferred ? "stores each element on first use"
                                      : "stores a growing prefix";
+  }
+
+  bool may_block(Node& node) const override {
+    const bool is_full = role() == Role::kDeferred && is_finite(cardinality_) &&
+                         node.state<TableForm>(table_).count_full() == cardinality_;
+    return !is_full && an_input_may_block(node);
   }
 
   CursorPtr open(Node& node, const Context& context) const override {

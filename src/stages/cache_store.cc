@@ -49,6 +49,7 @@ void CacheTable::fill(CacheEntry& entry, const Recipe& source, Node& cache, Work
   if (entry.is_full()) return;
   entry.outcome.values = std::move(values);
   entry.full.store(true, std::memory_order_release);
+  ++num_full_;
 }
 
 bool CachePrefix::read(int64_t first, size_t count, std::vector<Ref<CacheEntry>>& out) {

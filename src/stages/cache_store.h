@@ -44,9 +44,12 @@ class CacheTable {
   // Returns when the entry is full. If `source` fails, this throws and the entry stays empty.
   void fill(CacheEntry& entry, const Recipe& source, Node& cache, Workspace& workspace);
 
+  int64_t count_full() const { return num_full_; }
+
  private:
   static constexpr size_t kPageSize = 64;
 
+  std::atomic<int64_t> num_full_{0};
   ForkSafeMutex mutex_;
   std::unordered_map<int64_t, std::array<Ref<CacheEntry>, kPageSize>> pages_;
 };

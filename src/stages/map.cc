@@ -86,6 +86,11 @@ class MapStage final : public Stage {
   std::string function_name() const override { return mapping_.function()->name; }
   std::vector<UserCodePtr> user_code() const override { return mapping_.function()->user_code(); }
 
+  bool may_block(Node& node) const override {
+    return mapping_.calls_user_code() || mapping_.function()->has_op_with(Op::kIo) ||
+           an_input_may_block(node);
+  }
+
   std::string notes(Rewriting rewriting) const override {
     if (mapping_.calls_user_code()) return "";
     std::vector<GraphPtr> chain = {mapping_.function()};

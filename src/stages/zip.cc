@@ -97,6 +97,8 @@ class ZipStage final : public Stage {
     }
   }
 
+  bool may_block(Node& node) const override { return an_input_may_block(node); }
+
   CursorPtr open(Node& node, const Context& context) const override {
     return std::make_unique<ZipCursor>(node, context);
   }

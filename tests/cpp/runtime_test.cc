@@ -278,6 +278,26 @@ TEST(Cache, KeepsWhatWasReadInPart) {
   }
 }
 
+TEST(Cache, SparesLaterStagesTheThreadsForUserCodeOnceItIsFull) {
+  const auto may_block = [](const Dataset& dataset) {
+    ManualRun run(DatasetAccess::stage_of(dataset));
+    Node& root = run.nodes().root();
+    return root.stage().may_block(root);
+  };
+  const Count calls;
+  const Dataset uncached = visiting(Dataset::range(4), Calls::kParallel, calls.visit());
+  const Dataset cached = uncached.cache();
+  const Dataset later = Dataset::zip({cached.repeat(2), Dataset::range(8)}).batch(2);
+  Iterator part = cached.take(3).iterator();
+  read(part);
+  EXPECT_TRUE(may_block(later));
+  Iterator whole = cached.iterator();
+  read(whole);
+  EXPECT_FALSE(may_block(later));
+  EXPECT_TRUE(may_block(Dataset::zip({cached, uncached})));
+  EXPECT_TRUE(may_block(visiting(cached, Calls::kParallel, calls.visit())));
+}
+
 TEST(Cache, StartsAGeneratorAgainUnlessItWasReadWhole) {
   const Count made;
   const Dataset cached = generate(10, made.visit()).cache();
