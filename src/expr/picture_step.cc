@@ -56,12 +56,13 @@ class ChainStep {
       operands_[i] = &call.input(i);
       shape = broadcast_shapes(shape, operands_[i]->shape());
     }
-    picture.map(dtype_, shape[shape.rank() - 1], [this](const Tensor& in, Slot& out) {
+    const auto run_chain = [this](const Tensor& in, Slot& out) {
       for (size_t i = 0; i < operands_.size(); ++i) {
         if (is_image_[i]) operands_[i] = &in;
       }
       chain_.run(operands_, out);
-    });
+    };
+    picture.map(dtype_, shape[shape.rank() - 1], run_chain, &chain_);
   }
 
  private:

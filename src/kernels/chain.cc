@@ -9,7 +9,6 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "kernels/copy.h"
-#include "kernels/merged_loops.h"
 
 namespace feedline {
 namespace {
@@ -32,11 +31,11 @@ bool holds_only_numbers(const Tensor& tensor) {
          std::ranges::none_of(tensor.values<float>(), [](float x) { return std::isnan(x); });
 }
 
-// The one step that does all of `run`, if there is one. `is_number` says which terms are constants
+// The one step that does all of `run`, if there is one. `numbers` has, by term, the constants
 // with no NaN: of two NaNs, a merged loop might keep the other.
 template <class Step>
 std::optional<Step> merged_step(std::span<const Step> run, std::span<const Step> later,
-                                const std::vector<bool>& is_number) {
+                                std::span<const Tensor* const> numbers) {
   Step merged = run.back();
   std::vector<Loop> loops;
   size_t taken = 1;
@@ -45,7 +44,7 @@ std::optional<Step> merged_step(std::span<const Step> run, std::span<const Step>
     loops.push_back(run[i].loop);
     const bool commutes = loops[i] == find_loop(Math::kAdd, DType::kFloat32) ||
                           loops[i] == find_loop(Math::kMultiply, DType::kFloat32);
-    if (commutes && is_number[value]) std::swap(value, constant);
+    if (commutes && numbers[value]) std::swap(value, constant);
     if (i == 0) {
       merged.arguments.fill(value);
       if (loops[i] == find_cast(DType::kUInt8, DType::kFloat32)) continue;
@@ -54,19 +53,24 @@ std::optional<Step> merged_step(std::span<const Step> run, std::span<const Step>
                })) {
       return std::nullopt;
     }
-    if (!is_number[constant] || taken == merged.arguments.size()) return std::nullopt;
+    if (!numbers[constant] || taken == merged.arguments.size()) return std::nullopt;
     merged.arguments[taken++] = constant;
   }
-  merged.loop = find_merged_loop(loops);
+  const Tensor* first = taken > 1 ? numbers[merged.arguments[1]] : nullptr;
+  const bool is_scalar = first && first->size() == 1;
+  const MergedLoops found =
+      find_merged_loops(loops, is_scalar ? std::optional(*first->data<float>()) : std::nullopt);
+  merged.loop = found.plain;
+  merged.picking_loop = found.picking;
   return merged.loop ? std::optional(merged) : std::nullopt;
 }
 
 template <class Step>
-void merge_steps(std::vector<Step>& steps, const std::vector<bool>& is_number) {
+void merge_steps(std::vector<Step>& steps, std::span<const Tensor* const> numbers) {
   for (size_t first = 0; first < steps.size(); ++first) {
     const std::span<const Step> rest = std::span(steps).subspan(first);
     for (size_t length = std::min<size_t>(3, rest.size()); length > 0; --length) {
-      if (const auto merged = merged_step(rest.first(length), rest.subspan(length), is_number)) {
+      if (const auto merged = merged_step(rest.first(length), rest.subspan(length), numbers)) {
         steps[first] = *merged;
         steps.erase(steps.begin() + first + 1, steps.begin() + first + length);
         break;
@@ -151,6 +155,26 @@ void Chain::run(std::span<const Tensor* const> operands, Slot& out) {
   }
 }
 
+bool Chain::can_pick() const {
+  if (steps_.size() != 1 || !steps_[0].picking_loop) return false;
+  if (tile_size_ < size_ && tile_size_ % BytePicks::kValues != 0) return false;
+  return std::ranges::all_of(operands_, [&](const Operand& operand) {
+    const bool is_picked = operand.term == steps_[0].arguments[0];
+    return operand.is_constant != is_picked &&
+           operand.layout == (is_picked ? Operand::Layout::kFull : Operand::Layout::kRepeating);
+  });
+}
+
+void Chain::run_picked(PickedBytes bytes, float* out) const {
+  const Step& step = steps_[0];
+  const std::array<const void*, 3> arguments = {&bytes, terms_[step.arguments[1]].data,
+                                                terms_[step.arguments[2]].data};
+  for (int64_t start = 0; start < size_; start += tile_size_) {
+    step.picking_loop(arguments.data(), out + start, std::min(tile_size_, size_ - start));
+    bytes.picks += tile_size_ / BytePicks::kValues;
+  }
+}
+
 void Chain::plan(std::span<const Tensor* const> operands) {
   operands_[0].shape = Shape::unknown();  // If this throws, the next run plans again.
   shape_ = Shape();
@@ -174,11 +198,13 @@ void Chain::plan(std::span<const Tensor* const> operands) {
   if (std::lcm(period, kLanes) <= kLargestTile) period = std::lcm(period, kLanes);
   tile_size_ = std::min(size_, kLargestTile / period * period);
   if (tile_capacity_ == 0) {
-    std::vector<bool> is_number(terms_.size());
+    std::vector<const Tensor*> numbers(terms_.size());
     for (size_t i = 0; i < operands.size(); ++i) {
-      is_number[operands_[i].term] = operands_[i].is_constant && holds_only_numbers(*operands[i]);
+      if (operands_[i].is_constant && holds_only_numbers(*operands[i])) {
+        numbers[operands_[i].term] = operands[i];
+      }
     }
-    merge_steps(steps_, is_number);
+    merge_steps(steps_, numbers);
   }
   if (tile_size_ > tile_capacity_) assign_tiles();
 

@@ -8,7 +8,7 @@
 
 #include "base/slot.h"
 #include "feedline/tensor.h"
-#include "kernels/loop.h"
+#include "kernels/merged_loops.h"
 
 namespace feedline {
 
@@ -32,6 +32,11 @@ class Chain {
   // The result is the last step's. There must be one.
   void run(std::span<const Tensor* const> operands, Slot& out);
 
+  // Whether the last run was one loop from bytes to floats, with constants that only repeat.
+  bool can_pick() const;
+  // Then this is that run again, on bytes that it picks from a row.
+  void run_picked(PickedBytes bytes, float* out) const;
+
  private:
   struct TermState {
     DType dtype;
@@ -46,6 +51,7 @@ class Chain {
   };
   struct Step {
     Loop loop = nullptr;
+    Loop picking_loop = nullptr;
     std::array<Term, 3> arguments{};
     Term result = 0;
     std::byte* tile = nullptr;

@@ -1,6 +1,7 @@
 #include "kernels/merged_loops.h"
 
-#include <type_traits>
+#include <bit>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/merged_loops.cc"
@@ -25,56 +26,152 @@ HWY_INLINE V calculate(V a, V b) {
   return hn::Div(a, b);
 }
 
-template <class T, Math... kSteps, class D>
-HWY_INLINE size_t merged_vectors(D d, size_t i, size_t end, const void* const* in, float* out) {
-  const T* x = static_cast<const T*>(in[0]);
-  const float* operands[] = {static_cast<const float*>(in[1]),
-                             static_cast<const float*>(in[sizeof...(kSteps)])};
-  for (; i + hn::Lanes(d) <= end; i += hn::Lanes(d)) {
-    hn::Vec<D> value;
-    if constexpr (std::is_same_v<T, float>) {
-      value = hn::LoadU(d, x + i);
+// 1 / divisor in two parts. The first is so short that its product with a byte is exact, so the sum
+// of the two products is nearly always the rounded quotient, and takes less time.
+struct Reciprocal {
+  explicit Reciprocal(float divisor)
+      : high(std::bit_cast<float>(std::bit_cast<uint32_t>(1 / divisor) & ~uint32_t{0xff})),
+        low(static_cast<float>((1.0 / divisor) - high)) {}
+
+  float high;
+  float low;
+};
+
+bool reciprocal_divides_every_byte(float divisor) {
+  const Reciprocal parts(divisor);
+  for (int byte = 0; byte <= UINT8_MAX; ++byte) {
+    const auto x = static_cast<float>(byte);
+    const float product = (x * parts.high) + (x * parts.low);
+    if (std::bit_cast<uint32_t>(product) != std::bit_cast<uint32_t>(x / divisor)) return false;
+  }
+  return true;
+}
+
+// The ways to load the first operand.
+struct Floats {
+  using Tag = hn::ScalableTag<float>;
+
+  explicit Floats(const void* operand) : values(static_cast<const float*>(operand)) {}
+  template <class D>
+  HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
+    return hn::LoadU(d, values + i);
+  }
+
+  const float* values;
+};
+
+struct WholeBytes {
+  using Tag = hn::ScalableTag<float>;
+
+  explicit WholeBytes(const void* operand) : values(static_cast<const uint8_t*>(operand)) {}
+  template <class D>
+  HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
+    const auto bytes = hn::LoadU(hn::Rebind<uint8_t, D>(), values + i);
+    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), bytes));
+  }
+
+  const uint8_t* values;
+};
+
+// `from` need not be aligned, as LoadDup128() would have it.
+template <class D>
+HWY_INLINE hn::Vec<D> load_in_each_block(D d, const uint8_t* from) {
+  alignas(BytePicks::kWindow) std::array<uint8_t, BytePicks::kWindow> block;  // NOLINT(*-init)
+  std::memcpy(block.data(), from, block.size());
+  return hn::LoadDup128(d, block.data());
+}
+
+struct SomeBytes {
+  using Tag = hn::CappedTag<float, BytePicks::kValues>;
+
+  explicit SomeBytes(const void* operand) : bytes(*static_cast<const PickedBytes*>(operand)) {}
+  template <class D>
+  HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
+    const BytePicks& picks = bytes.picks[i / BytePicks::kValues];
+    const uint32_t* pattern = &picks.pattern[i % BytePicks::kValues];
+    const uint8_t* window = bytes.row + picks.from;
+    if constexpr (hn::MaxLanes(D()) == 1) {
+      return hn::Set(d, window[*pattern - BytePicks::kZeros]);
     } else {
-      const auto bytes = hn::LoadU(hn::Rebind<T, D>(), x + i);
-      value = hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), bytes));
+      const hn::Repartition<uint8_t, D> d8;
+      const auto places = hn::BitCast(d8, hn::LoadU(hn::RebindToUnsigned<D>(), pattern));
+      const auto values = hn::TableLookupBytesOr0(load_in_each_block(d8, window), places);
+      return hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<D>(), values));
     }
-    size_t step = 0;
-    ((value = calculate<kSteps>(value, hn::LoadU(d, operands[step++] + i))), ...);
+  }
+
+  PickedBytes bytes;
+};
+
+// With kByReciprocal, the first step is a division of bytes that a Reciprocal can do.
+template <class Operand, bool kByReciprocal, Math kFirst, Math... kRest, class D>
+HWY_INLINE size_t merged_vectors(D d, size_t i, size_t end, const void* const* in, float* out) {
+  if (i + hn::Lanes(d) > end) return i;
+  const Operand x(in[0]);
+  const auto* first = static_cast<const float*>(in[1]);
+  const auto* second = static_cast<const float*>(in[1 + sizeof...(kRest)]);
+  const Reciprocal parts(kByReciprocal ? first[0] : 1);
+  for (; i + hn::Lanes(d) <= end; i += hn::Lanes(d)) {
+    auto value = x.load(d, i);
+    if constexpr (kByReciprocal) {
+      value =
+          hn::Add(hn::Mul(value, hn::Set(d, parts.high)), hn::Mul(value, hn::Set(d, parts.low)));
+    } else {
+      value = calculate<kFirst>(value, hn::LoadU(d, first + i));
+    }
+    ((value = calculate<kRest>(value, hn::LoadU(d, second + i))), ...);
     __builtin_prefetch(out + i + kValuesAhead, 1);
     hn::StoreU(value, d, out + i);
   }
   return i;
 }
 
-template <class T, Math... kSteps>
+template <class Operand, bool kByReciprocal, Math... kSteps>
 void merged(const void* const* in, void* out, size_t count) {
   auto* result = static_cast<float*>(out);
-  const size_t done = merged_vectors<T, kSteps...>(hn::ScalableTag<float>(), 0, count, in, result);
-  merged_vectors<T, kSteps...>(hn::CappedTag<float, 1>(), done, count, in, result);
+  const size_t done = merged_vectors<Operand, kByReciprocal, kSteps...>(typename Operand::Tag(), 0,
+                                                                        count, in, result);
+  merged_vectors<Operand, kByReciprocal, kSteps...>(hn::CappedTag<float, 1>(), done, count, in,
+                                                    result);
 }
 
 // Moves the loops of `rest`, one by one, into the template's arguments.
-template <class T, Math... kSteps>
+template <class Operand, bool kByReciprocal, Math... kSteps>
 Loop merged_with(std::span<const Loop> rest) {
   if constexpr (sizeof...(kSteps) > 0) {
-    if (rest.empty()) return merged<T, kSteps...>;
+    if (rest.empty()) return merged<Operand, kByReciprocal, kSteps...>;
   }
   if constexpr (sizeof...(kSteps) < 2) {
     using enum Math;
     const auto is = [&](Math math) {
       return !rest.empty() && rest[0] == find_loop(math, DType::kFloat32);
     };
-    if (is(kAdd)) return merged_with<T, kSteps..., kAdd>(rest.subspan(1));
-    if (is(kSubtract)) return merged_with<T, kSteps..., kSubtract>(rest.subspan(1));
-    if (is(kMultiply)) return merged_with<T, kSteps..., kMultiply>(rest.subspan(1));
-    if (is(kDivide)) return merged_with<T, kSteps..., kDivide>(rest.subspan(1));
+    const auto with = [&]<Math kNext>() {
+      return merged_with<Operand, kByReciprocal, kSteps..., kNext>(rest.subspan(1));
+    };
+    if (is(kAdd)) return with.template operator()<kAdd>();
+    if (is(kSubtract)) return with.template operator()<kSubtract>();
+    if (is(kMultiply)) return with.template operator()<kMultiply>();
+    if (is(kDivide)) return with.template operator()<kDivide>();
   }
   return nullptr;
 }
 
-Loop choose_merged_loop(std::span<const Loop> loops) {
-  const bool from_bytes = !loops.empty() && loops[0] == find_cast(DType::kUInt8, DType::kFloat32);
-  return from_bytes ? merged_with<uint8_t>(loops.subspan(1)) : merged_with<float>(loops);
+template <bool kByReciprocal, Math... kSteps>
+MergedLoops merged_from_bytes(std::span<const Loop> rest) {
+  return {merged_with<WholeBytes, kByReciprocal, kSteps...>(rest),
+          merged_with<SomeBytes, kByReciprocal, kSteps...>(rest)};
+}
+
+MergedLoops choose_merged_loops(std::span<const Loop> loops, std::optional<float> first_constant) {
+  if (loops.empty() || loops[0] != find_cast(DType::kUInt8, DType::kFloat32)) {
+    return {merged_with<Floats, false>(loops)};
+  }
+  if (first_constant && loops[1] == find_loop(Math::kDivide, DType::kFloat32) &&
+      reciprocal_divides_every_byte(*first_constant)) {
+    return merged_from_bytes<true, Math::kDivide>(loops.subspan(2));
+  }
+  return merged_from_bytes<false>(loops.subspan(1));
 }
 
 }  // namespace
@@ -84,10 +181,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace feedline {
 
-HWY_EXPORT(choose_merged_loop);
+HWY_EXPORT(choose_merged_loops);
 
-Loop find_merged_loop(std::span<const Loop> loops) {
-  return HWY_DYNAMIC_DISPATCH(choose_merged_loop)(loops);
+MergedLoops find_merged_loops(std::span<const Loop> loops, std::optional<float> first_constant) {
+  return HWY_DYNAMIC_DISPATCH(choose_merged_loops)(loops, first_constant);
 }
 
 }  // namespace feedline

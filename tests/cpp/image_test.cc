@@ -1,7 +1,9 @@
 // The edges of the image kernels: widths around a vector's, every depth, awkward floats.
 
 #include <array>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "kernels/chain.h"
@@ -172,6 +174,76 @@ TEST(Targets, AgreeWithSeparateStepsWhenNormalising) {
         }
         EXPECT_TRUE(outs[0].value() == outs[1].value()) << variant;
         results[source.spec().to_string() + std::to_string(variant)] = outs[1].take();
+      }
+    }
+    return results;
+  });
+}
+
+TEST(Targets, DivideEveryByteAsOneDivisionDoes) {
+  Tensor bytes(DType::kUInt8, {259});
+  std::iota(bytes.mutable_data<uint8_t>(), bytes.mutable_data<uint8_t>() + bytes.size(), 0);
+  std::vector<float> divisors = {255, 127.5, 256, 3, -255, 0, -0.0F, INFINITY, 1e-40F, 3e38F};
+  for (std::mt19937 random(1); divisors.size() < 200;) {
+    divisors.push_back(std::bit_cast<float>(static_cast<uint32_t>(random() % 0x7f000000)));
+  }
+  expect_same_on_every_target([&] {
+    Results results;
+    for (size_t i = 0; i < divisors.size(); ++i) {
+      const Tensor divisor = Tensor::scalar(divisors[i]);
+      std::array<Slot, 2> outs;
+      for (const bool merges : {false, true}) {
+        Chain chain;
+        const Chain::Term x = chain.operand(DType::kUInt8);
+        const Chain::Term by = chain.operand(DType::kFloat32, merges);
+        chain.apply(Math::kDivide, {chain.cast(x, DType::kFloat32), by});
+        chain.run(std::array<const Tensor*, 2>{&bytes, &divisor}, outs[merges]);
+      }
+      EXPECT_TRUE(outs[0].value() == outs[1].value()) << divisors[i];
+      results[std::to_string(i)] = outs[1].take();
+    }
+    return results;
+  });
+}
+
+// Resizes, crops, flips and normalises. A picture that knows the chain can make that one loop.
+Tensor normalised(const Tensor& source, int64_t width, int variant, bool knows_chain) {
+  const int64_t channels = source.shape()[3];
+  const Tensor scale = Tensor::scalar(127.5F);
+  const Tensor mean = cast_tensor(noisy_image(DType::kUInt8, {channels}), DType::kFloat32);
+  Chain chain;
+  const Chain::Term x = chain.operand(DType::kUInt8);
+  const Chain::Term a = chain.operand(DType::kFloat32, true);
+  const Chain::Term b = chain.operand(DType::kFloat32, true);
+  const Chain::Term value = chain.cast(x, DType::kFloat32);
+  if (variant % 2 == 0) {
+    chain.apply(Math::kSubtract, {chain.apply(Math::kDivide, {value, a}), b});
+  } else {
+    chain.apply(Math::kDivide, {chain.apply(Math::kSubtract, {value, b}), a});
+  }
+  Picture picture;
+  picture.reset(source);
+  picture.resize(6, width + 1, imaging::ResizeMethod::kNearest, false);
+  picture.stride(2, variant % 2, width);
+  if (variant > 0) picture.reverse(variant);
+  const auto run = [&](const Tensor& in, Slot& out) {
+    chain.run(std::array{&in, &scale, &mean}, out);
+  };
+  picture.map(DType::kFloat32, channels, run, knows_chain ? &chain : nullptr);
+  return rendered(picture);
+}
+
+TEST(Targets, AgreeWithSeparateStepsWhenPickingBytes) {
+  expect_same_on_every_target([] {
+    Results results;
+    for (const int64_t channels : {1, 3, 4, 7}) {
+      for (const auto [from, to] : {std::pair{2, 1}, {5, 9}, {23, 22}, {40, 11}, {330, 347}}) {
+        const Tensor source = noisy_image(DType::kUInt8, {2, 5, from, channels});
+        for (int variant = 0; variant < 4; ++variant) {
+          const std::string name = source.spec().to_string() + std::to_string(variant);
+          results[name] = normalised(source, to, variant, true);
+          EXPECT_TRUE(results[name] == normalised(source, to, variant, false)) << name;
+        }
       }
     }
     return results;

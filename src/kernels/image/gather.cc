@@ -9,8 +9,6 @@ namespace {
 // From this many bytes on, memcpy beats shuffles.
 constexpr int64_t kLongRun = 64;
 constexpr int64_t kLongPixel = 32;
-constexpr int64_t kRowsAhead = 4;
-constexpr size_t kPrefetchStep = 64;
 
 // Packs the bytes of a line, in their order, into as few shuffles as it greedily can.
 class ShufflePacker {
@@ -134,21 +132,14 @@ void GatheredRows::pack_short_runs() {
   runs_.resize(kept);
 }
 
-int64_t GatheredRows::offset_of(int64_t row) const {
-  const AxisMap& rows = (*axes_)[kHeightAxis];
-  const int64_t image = row < rows.size() ? 0 : row / rows.size();
-  return (*axes_)[kBatchAxis][image] + rows[row - (image * rows.size())];
-}
-
 void GatheredRows::read(int64_t first, int64_t count, Slot& out) {
   const AxisMap& columns = (*axes_)[kWidthAxis];
   const Shape shape{count, columns.size(), (*axes_)[kChannelAxis].size()};
   std::byte* to = out.allocate(source_->dtype(), shape).mutable_data();
   for (int64_t row = first; row < first + count; ++row) {
-    // The processor does not foresee the rows of a crop, least of all if they are read backwards.
     const std::span<const std::byte> ahead = dense_source_of(row + kRowsAhead);
-    for (size_t i = 0; i < ahead.size(); i += kPrefetchStep) __builtin_prefetch(&ahead[i]);
-    const int64_t offset = offset_of(row);
+    prefetch_row(ahead.data(), std::ssize(ahead));
+    const int64_t offset = offset_of_row(*axes_, row);
     for (int64_t x = 0; x < (line_is_pixel_ ? columns.size() : 1); ++x, to += line_size_) {
       copy_line(line_is_pixel_ ? offset + columns[x] : offset, to);
     }
@@ -160,14 +151,14 @@ std::span<const std::byte> GatheredRows::dense_source_of(int64_t row) const {
   const int64_t size = source_end_ - source_begin_;
   if (line_is_pixel_ || size <= 0 || size > 2 * line_size_) return {};
   if (row >= (*axes_)[kBatchAxis].size() * (*axes_)[kHeightAxis].size()) return {};
-  const int64_t offset = offset_of(row);
+  const int64_t offset = offset_of_row(*axes_, row);
   if (offset < 0) return {};
   return {source_->data() + (offset * value_size_) + source_begin_, static_cast<size_t>(size)};
 }
 
 const std::byte* GatheredRows::find(int64_t row) const {
   if (line_is_pixel_ || runs_.size() != 1 || runs_[0].size != line_size_) return nullptr;
-  const int64_t offset = offset_of(row);
+  const int64_t offset = offset_of_row(*axes_, row);
   return offset < 0 ? nullptr : source_->data() + (offset * value_size_) + runs_[0].from;
 }
 

@@ -14,6 +14,23 @@ namespace feedline::imaging {
 enum ImageAxis : uint8_t { kBatchAxis, kHeightAxis, kWidthAxis, kChannelAxis };
 using AxisMaps = std::array<AxisMap, 4>;
 
+// Rows are numbered through all the images of a batch. Negative for a row of padding.
+inline int64_t offset_of_row(const AxisMaps& axes, int64_t row) {
+  const AxisMap& rows = axes[kHeightAxis];
+  const int64_t image = row < rows.size() ? 0 : row / rows.size();
+  return axes[kBatchAxis][image] + rows[row - (image * rows.size())];
+}
+
+// The processor does not foresee the rows of a crop, least of all if they are read backwards.
+// This must be inlined: g++ drops a call that does nothing but prefetch.
+inline constexpr int64_t kRowsAhead = 4;
+[[gnu::always_inline]] inline void prefetch_row(const void* start, int64_t size) {
+  constexpr int64_t kCacheLine = 64;
+  for (int64_t i = 0; i < size; i += kCacheLine) {
+    __builtin_prefetch(static_cast<const std::byte*>(start) + i);
+  }
+}
+
 // The indexed copy: value (n, y, x, c) is source[axes[0][n] + axes[1][y] + axes[2][x] +
 // axes[3][c]]. Every line has the same pattern, which is worked out once, as byte shuffles and
 // runs.
@@ -37,7 +54,6 @@ class GatheredRows final : public Rows {
   void add_pixel(int64_t offset);
   void add_run(int64_t offset, int64_t values);
   void pack_short_runs();
-  int64_t offset_of(int64_t row) const;
   std::span<const std::byte> dense_source_of(int64_t row) const;
   void copy_line(int64_t offset, std::byte* to) const;
   void pad(std::byte* to, int64_t size) const;

@@ -155,7 +155,8 @@ void Picture::begin_resampling(Resampler resampler, int64_t height, int64_t widt
   shape_[axis_of(kWidthAxis)] = width;
 }
 
-void Picture::map(DType dtype, int64_t channels, PixelMap function) {
+void Picture::map(DType dtype, int64_t channels, PixelMap function, const Chain* chain) {
+  last_chain_ = chain;
   (resampler_ == Resampler::kNone ? early_maps_ : late_maps_).push_back(std::move(function));
   dtype_ = dtype;
   shape_[axis_of(kChannelAxis)] = channels;
@@ -171,6 +172,11 @@ void Picture::cast_to_float() {
 }
 
 Rows& Picture::open_rows() {
+  const bool only_runs_a_chain =
+      resampler_ == Resampler::kNone && early_maps_.size() == 1 && last_chain_ && !fill_;
+  if (only_runs_a_chain && picked_.open(*source_, axes_, early_maps_[0], *last_chain_)) {
+    return picked_;
+  }
   Rows* rows = &early_;
   if (resampler_ == Resampler::kBilinear) {
     bilinear_.open(resampling_, axes_[kWidthAxis]);

@@ -8,6 +8,7 @@
 #include "kernels/copy.h"
 #include "kernels/image/area.h"
 #include "kernels/image/gather.h"
+#include "kernels/image/picked_rows.h"
 #include "kernels/image/resample.h"
 
 namespace feedline::imaging {
@@ -45,8 +46,8 @@ class Picture {
   void resize(int64_t height, int64_t width, ResizeMethod method, bool antialias);
   void interpolate(std::span<const Lerp> rows, std::span<const Lerp> columns);
 
-  // `function` gives pixels of that dtype and depth.
-  void map(DType dtype, int64_t channels, PixelMap function);
+  // `function` gives pixels of that dtype and depth. If all it does is run a chain, give that too.
+  void map(DType dtype, int64_t channels, PixelMap function, const Chain* chain = nullptr);
   void cast_to_float();
 
   // After this, only reset() may follow.
@@ -69,12 +70,14 @@ class Picture {
   AxisMaps axes_;
   Tensor fill_;
   std::vector<PixelMap> early_maps_;
+  const Chain* last_chain_ = nullptr;  // Of the last map.
   Resampler resampler_ = Resampler::kNone;
   Resampling resampling_;
   std::array<AxisMap, 2> resampled_axes_;  // Height and width.
   std::vector<PixelMap> late_maps_;
 
   GatheredRows gathered_;
+  PickedRows picked_;
   MappedRows early_;
   BilinearRows bilinear_;
   AreaRows area_;

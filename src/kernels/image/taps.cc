@@ -166,7 +166,9 @@ ResizeMethod resize_method(std::string_view name) {
 void find_nearest(int64_t in, int64_t out, std::vector<int64_t>& positions) {
   const float step = ratio_of(in, out);
   positions.resize(out);
-  for (int64_t i = 0; i < out; ++i) positions[i] = inside(floor_of(centre_of(i) * step), in);
+  for (int64_t i = 0; i < out; ++i) {
+    positions[i] = std::min(static_cast<int64_t>(centre_of(i) * step), in - 1);
+  }
 }
 
 Lerp lerp_at(float coordinate, int64_t size) {
