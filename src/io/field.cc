@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

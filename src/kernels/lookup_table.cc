@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "base/wire.h"
-#include "io/text/encoding.h"
 
 namespace feedline {
 namespace {

@@ -1,8 +1,8 @@
 #include "kernels/vocabulary.h"
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "io/record_file.h"
-#include "io/text/encoding.h"
 #include "io/text/lines.h"
 #include "kernels/strings/split.h"
 #include "kernels/strings/to_number.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 #include "kernels/convert.h"
 #include "stages/records.h"
 #include "stages/stages.h"

@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "base/dtypes.h"
+#include "base/utf8.h"
 #include "expr/ops/arguments.h"
 #include "io/text/csv_syntax.h"
-#include "io/text/encoding.h"
 #include "io/text/numbers.h"
 
 namespace feedline {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
+#include "base/utf8.h"
 #include "expr/ops/string_arguments.h"
-#include "io/text/encoding.h"
 #include "kernels/strings/writer.h"
 
 namespace feedline {

@@ -1,8 +1,8 @@
 // Ops that make a row of each string of a scalar or a vector. They give values and row splits.
 
 #include "base/shapes.h"
+#include "base/utf8.h"
 #include "expr/ops/string_arguments.h"
-#include "io/text/encoding.h"
 #include "kernels/strings/split.h"
 #include "kernels/strings/unicode.h"
 #include "kernels/strings/writer.h"

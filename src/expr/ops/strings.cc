@@ -3,6 +3,7 @@
 #include <farmhash.h>
 
 #include "base/shapes.h"
+#include "base/utf8.h"
 #include "expr/ops/string_arguments.h"
 #include "io/text/encoding.h"
 #include "kernels/copy.h"

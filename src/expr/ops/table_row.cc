@@ -9,9 +9,9 @@
 #include <bitset>
 
 #include "base/dtypes.h"
+#include "base/utf8.h"
 #include "expr/ops/arguments.h"
 #include "io/text/cell_value.h"
-#include "io/text/encoding.h"
 #include "io/text/table.h"
 
 namespace feedline {

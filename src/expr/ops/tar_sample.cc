@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "expr/ops/arguments.h"
 #include "io/tar_samples.h"
-#include "io/text/encoding.h"
 
 namespace feedline {
 namespace {

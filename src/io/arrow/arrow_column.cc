@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

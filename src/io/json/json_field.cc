@@ -10,7 +10,7 @@
 #include "base/dtypes.h"
 #include "base/fail.h"
 #include "base/limits.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

@@ -4,9 +4,9 @@
 #include <charconv>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "io/json/json_lines.h"
 #include "io/record_file.h"
-#include "io/text/encoding.h"
 
 namespace feedline {
 namespace {

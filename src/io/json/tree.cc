@@ -13,7 +13,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "io/text/encoding.h"
 #include "io/text/lines.h"
 

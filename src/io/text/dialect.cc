@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

@@ -11,8 +11,6 @@ namespace feedline {
 
 inline constexpr std::string_view kUtf8 = "utf-8";
 
-bool is_utf8(std::string_view bytes);
-
 // Whether a file that starts with `head` is text, and so not compressed.
 bool starts_as_text(std::string_view head);
 
@@ -27,8 +25,5 @@ std::string decode_text(Input& input, std::string_view encoding = {});
 
 // "utf-8" or "windows-1252", for text that has no mark. Throws if it looks like neither.
 std::string_view guess_encoding(std::string_view sample);
-
-// The start of `bytes` in quotes, fit for an error message whatever they are.
-std::string excerpt(std::string_view bytes);
 
 }  // namespace feedline

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {

@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "io/text/dialect.h"
-#include "io/text/encoding.h"
 #include "io/text/numbers.h"
 
 namespace feedline {

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "io/record_file.h"
 #include "io/text/encoding.h"
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "io/text/dialect.h"
-#include "io/text/encoding.h"
 #include "io/text/footer.h"
 #include "io/text/header.h"
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "io/text/encoding.h"
 
 namespace feedline {

@@ -4,7 +4,7 @@
 
 #include "base/dtypes.h"
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 #include "io/text/numbers.h"
 
 namespace feedline {

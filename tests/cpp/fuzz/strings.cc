@@ -3,9 +3,9 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/utf8.h"
 #include "expr/trace.h"
 #include "file_bytes.h"
-#include "io/text/encoding.h"
 #include "kernels/lookup_table.h"
 #include "kernels/ragged_boxes.h"
 #include "kernels/vocabulary.h"

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/utf8.h"
 #include "io/record_file.h"
 #include "io/text/encoding.h"
 #include "io/text/lines.h"
