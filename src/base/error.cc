@@ -4,9 +4,15 @@
 
 #include "base/fail.h"
 #include "base/urls.h"
+#include "base/utf8.h"
 
 namespace feedline {
 namespace {
+
+// Messages quote paths and the content of files, and end up on terminals and in logs.
+std::string fit_to_show(std::string words) {
+  return escape_unprintable(hide_credentials(std::move(words)));
+}
 
 std::exception_ptr wrap_current(Error error, std::string_view stage, std::string_view element) {
   error.locate(stage, element);
@@ -20,16 +26,16 @@ std::exception_ptr wrap_current(Error error, std::string_view stage, std::string
 }  // namespace
 
 Error::Error(Code code, std::string message)
-    : code_(code), message_(hide_credentials(std::move(message))) {}
+    : code_(code), message_(fit_to_show(std::move(message))) {}
 
 void Error::prefix(std::string_view context) {
-  if (stage_.empty()) message_ = text("{}: {}", hide_credentials(std::string(context)), message_);
+  if (stage_.empty()) message_ = text("{}: {}", fit_to_show(std::string(context)), message_);
 }
 
 void Error::locate(std::string_view stage, std::string_view element) {
   if (!stage_.empty()) return;
   prefix(stage);
-  if (!element.empty()) message_ += text(" (at {})", hide_credentials(std::string(element)));
+  if (!element.empty()) message_ += text(" (at {})", fit_to_show(std::string(element)));
   stage_ = stage;
 }
 
@@ -39,7 +45,7 @@ bool is_io_failure(const std::exception_ptr& error) {
   } catch (const FileChanged&) {
     return true;
   } catch (const Error& other) {
-    // One for a limit has no cause inside it, and one for a lack of memory has.
+    // A limit is met by every process alike. A lack of memory is not, and nests a std::bad_alloc.
     if (other.code() == Code::kResourceExhausted) {
       return dynamic_cast<const std::nested_exception*>(&other) != nullptr;
     }

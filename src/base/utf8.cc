@@ -9,6 +9,29 @@
 #include "base/fail.h"
 
 namespace feedline {
+namespace {
+
+// utf8_size(), but also 0 for a control character, on which a terminal may act.
+size_t printable_size(std::string_view bytes) {
+  const size_t size = utf8_size(bytes);
+  const auto byte = [&](size_t i) { return static_cast<uint8_t>(bytes[i]); };
+  const bool is_control =
+      byte(0) < ' ' || byte(0) == 0x7F || (size == 2 && byte(0) == 0xC2 && byte(1) < 0xA0);
+  return is_control ? 0 : size;
+}
+
+// Moves the first character, or the escape of the first byte, to `shown`.
+void show_first(std::string_view& bytes, std::string& shown) {
+  const size_t size = printable_size(bytes);
+  if (size > 0) {
+    shown += bytes.substr(0, size);
+  } else {
+    shown += bytes[0] == '\t' ? "\\t" : text("\\x{:02x}", static_cast<uint8_t>(bytes[0]));
+  }
+  bytes.remove_prefix(std::max<size_t>(size, 1));
+}
+
+}  // namespace
 
 size_t utf8_size(std::string_view bytes) {
   const auto lead = static_cast<uint8_t>(bytes[0]);
@@ -43,19 +66,24 @@ bool is_utf8(std::string_view bytes) {
   return true;
 }
 
+std::string escape_unprintable(std::string_view bytes) {
+  std::string shown;
+  shown.reserve(bytes.size());
+  while (!bytes.empty()) {
+    if (bytes[0] == '\n' || bytes[0] == '\t') {
+      shown += bytes[0];
+      bytes.remove_prefix(1);
+    } else {
+      show_first(bytes, shown);
+    }
+  }
+  return shown;
+}
+
 std::string excerpt(std::string_view bytes) {
   constexpr size_t kLongestExcerpt = 60;
   std::string shown = "'";
-  while (!bytes.empty() && shown.size() < kLongestExcerpt) {
-    const auto first = static_cast<uint8_t>(bytes[0]);
-    const size_t size = first < ' ' ? 0 : utf8_size(bytes);
-    if (size > 0) {
-      shown += bytes.substr(0, size);
-    } else {
-      shown += first == '\t' ? "\\t" : text("\\x{:02x}", first);
-    }
-    bytes.remove_prefix(std::max<size_t>(size, 1));
-  }
+  while (!bytes.empty() && shown.size() < kLongestExcerpt) show_first(bytes, shown);
   return shown + (bytes.empty() ? "'" : "...'");
 }
 

@@ -16,7 +16,11 @@ size_t utf8_size(std::string_view bytes);
 // From the first byte that is not ASCII.
 std::string_view after_ascii(std::string_view bytes);
 
-// The start of `bytes` in quotes, fit for an error message whatever they are.
+// Writes "\x1b" and the like for malformed bytes, and for control characters but line feeds and
+// tabs. Doing it again changes nothing.
+std::string escape_unprintable(std::string_view bytes);
+
+// The start of `bytes` in quotes and on one line, fit for an error message whatever they are.
 std::string excerpt(std::string_view bytes);
 
 }  // namespace feedline

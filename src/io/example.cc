@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/utf8.h"
 #include "io/protobuf.h"
 #include "io/varints.h"
 
@@ -178,13 +179,12 @@ void split_steps(std::string_view feature_list, std::vector<std::string_view>& o
 
 std::string describe_keys(std::string_view record, Section section) {
   constexpr size_t kMostKeys = 20;
-  constexpr size_t kLongestKey = 60;
   std::vector<std::string> keys;
   protobuf::for_each_part(record, [&](uint32_t number, std::string_view map) {
     if (number != static_cast<uint32_t>(section)) return;
     for_each_entry(map, [&](std::string_view key, std::string_view value) {
       if (keys.size() > kMostKeys || (section == Section::kFeatures && value.empty())) return;
-      keys.push_back(keys.size() == kMostKeys ? "..." : text("'{}'", key.substr(0, kLongestKey)));
+      keys.push_back(keys.size() == kMostKeys ? "..." : excerpt(key));
     });
   });
   return keys.empty() ? "none" : join(keys);

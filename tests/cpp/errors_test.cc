@@ -36,6 +36,20 @@ TEST(Arguments, ErrorsNameTheStageAndTheValue) {
   EXPECT_TRUE(fails([&] { numbers.repeat().global_shuffle(); }, kInvalid, {"endless"}));
 }
 
+TEST(Errors, HoldNothingThatATerminalWouldActOn) {
+  const std::string name = "\x1b[2J\r\x7f\xc2\x9b\xff, but \xc3\xa9";
+  const std::string shown = R"(\x1b[2J\x0d\x7f\xc2\x9b\xff, but )"
+                            "\xc3\xa9";
+  Error error(kInvalid, name + "\n\tmore");
+  error.prefix(name);
+  error.locate("stage", name);
+  const std::string whole = "stage: " + shown + ": " + shown + "\n\tmore (at " + shown + ")";
+  EXPECT_EQ(error.what(), whole);
+  EXPECT_EQ(Error(kInvalid, whole).what(), whole);
+  EXPECT_TRUE(
+      fails([&] { Dataset::tfrecord(Texts{name}).iterator().next(); }, Code::kNotFound, {shown}));
+}
+
 TEST(Arguments, OptionsAreCheckedBeforeAnythingRuns) {
   const auto with = [](const Options& options) {
     return [options] { generate(3).with_options(options).iterator(); };

@@ -53,6 +53,15 @@ TEST(Examples, EmptyStepsGetNoRoomForALargeShape) {
       Code::kInvalidArgument, {"'a' in step 0", "0 values"}));
 }
 
+TEST(Examples, TheKeysThatAnErrorListsStayOnOneLine) {
+  const std::string entry = proto::entry("two\nlines", proto::integers({1}));
+  const Value record(Tensor::scalar(Bytes(proto::field(1, entry))));
+  const FeatureSpec feature{"a", FeatureSpec::Layout::kFixed, {DType::kInt64, Shape()}, true};
+  EXPECT_TRUE(
+      fails([&] { apply_op("parse_single_example", {&record, 1}, feature_attrs({&feature, 1})); },
+            Code::kInvalidArgument, {"missing", R"('two\x0alines')"}));
+}
+
 TEST(SparseTensors, RowsComeBackFromTheirBoxesInOrder) {
   const Sparse whole(Tensor::of<int64_t>({2, 1, 0, 3, 2, 0}).reshaped({3, 2}),
                      Tensor::of<Bytes>({Bytes("a"), Bytes("b"), Bytes("c")}),
