@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,11 @@ using Clock = std::chrono::steady_clock;
 using Nanos = std::chrono::nanoseconds;
 
 inline double to_seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
+
+// Since 1970. Files may be dated before 1678 or after 2262, and then it wraps around.
+inline int64_t nanos_of(const timespec& time) {
+  return static_cast<int64_t>((static_cast<uint64_t>(time.tv_sec) * 1'000'000'000) + time.tv_nsec);
+}
 
 // The size of the compute pool: FEEDLINE_THREADS, else what CPU affinity and cgroup quota allow.
 int compute_threads();

@@ -44,7 +44,7 @@ class LocalFile final : public File {
       fail(Code::kFailedPrecondition, "'{}' is not a regular file", path_);
     }
     version_.size = status.st_size;
-    version_.modified_ns = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec;
+    version_.modified_ns = nanos_of(status.st_mtim);
   }
 
   FileVersion version() const override { return version_; }

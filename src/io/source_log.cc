@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/random.h"
+#include "base/system.h"
 #include "base/urls.h"
 #include "base/wire.h"
 #include "io/remote/remote_file.h"
@@ -20,12 +21,8 @@ namespace {
 
 thread_local SourceLog* innermost_source_log = nullptr;
 
-int64_t timespec_nanos(const timespec& time) {
-  return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
-}
-
 SourceStamp stamp_of(const std::string& path, const struct stat& status) {
-  return {path, status.st_size, timespec_nanos(status.st_mtim), timespec_nanos(status.st_ctim)};
+  return {path, status.st_size, nanos_of(status.st_mtim), nanos_of(status.st_ctim)};
 }
 
 // File times move in ticks of some milliseconds. Once the file's tick is over, any further write
@@ -33,7 +30,7 @@ SourceStamp stamp_of(const std::string& path, const struct stat& status) {
 void wait_out_tick(int64_t changed_ns) {
   constexpr int64_t kLongestTick = 20'000'000;
   for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
-    const int64_t ahead = changed_ns - timespec_nanos(now);
+    const int64_t ahead = changed_ns - nanos_of(now);
     if (ahead < 0 || ahead > kLongestTick) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

@@ -1,6 +1,7 @@
 // Record files, whole and damaged.
 
 #include "api/access.h"
+#include "base/system.h"
 #include "fuzz/file_bytes.h"
 #include "io/idx.h"
 #include "io/record_index.h"
@@ -16,6 +17,13 @@ std::string gzip(std::string_view bytes) { return compressed(bytes, Compression:
 const std::string& three_records() {
   static const std::string bytes = tfrecord_bytes({"r0", "r1", "r2"});
   return bytes;
+}
+
+// Windows dates a file 1601 if it knows no better.
+TEST(Files, DatesPastTheRangeOfNanosecondsStillDiffer) {
+  constexpr time_t kYear1601 = -11'644'473'600;
+  EXPECT_EQ(nanos_of({kYear1601 + 1, 5}) - nanos_of({kYear1601, 0}), 1'000'000'005);
+  EXPECT_EQ(nanos_of({-2, 5}), -1'999'999'995);
 }
 
 TEST(TFRecord, UsesTheStandardChecksum) {
