@@ -12,13 +12,8 @@ namespace feedline {
 namespace {
 
 // Lines, but a file with the line ends of the old Mac OS does not pass for one long word.
-class VocabularyFormat final : public RecordFormat {
+class VocabularyFormat final : public TextFormat {
  public:
-  std::string_view unit() const override { return lines_->unit(); }
-  std::optional<bool> recognises(std::string_view head) const override {
-    return lines_->recognises(head);
-  }
-
   std::unique_ptr<RecordReader> open(Input& input) const override {
     constexpr size_t kSeenBytes = 4096;
     std::unique_ptr<RecordReader> reader = lines_->open(input);

@@ -25,12 +25,8 @@ class JsonLinesReader final : public RecordReader {
   std::unique_ptr<RecordReader> lines_;
 };
 
-class JsonLinesFormat final : public RecordFormat {
+class JsonLinesFormat final : public TextFormat {
  public:
-  std::string_view unit() const override { return lines_->unit(); }
-  std::optional<bool> recognises(std::string_view head) const override {
-    return lines_->recognises(head);
-  }
   std::unique_ptr<RecordReader> open(Input& input) const override {
     return std::make_unique<JsonLinesReader>(lines_->open(input));
   }

@@ -69,14 +69,9 @@ class CsvReader final : public RecordReader {
   int64_t first_number_ = 1;
 };
 
-class CsvFormat final : public RecordFormat {
+class CsvFormat final : public TextFormat {
  public:
   explicit CsvFormat(CsvLayout layout) : layout_(std::move(layout)) {}
-
-  std::string_view unit() const override { return "line"; }
-  std::optional<bool> recognises(std::string_view head) const override {
-    return starts_as_text(head);
-  }
 
   std::unique_ptr<RecordReader> open(Input& input) const override {
     decode_text(input, layout_.encoding);

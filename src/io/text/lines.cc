@@ -58,13 +58,8 @@ class LineReader final : public RecordReader {
   std::string cleaned_;
 };
 
-class LineFormat final : public RecordFormat {
+class LineFormat final : public TextFormat {
  public:
-  std::string_view unit() const override { return "line"; }
-  std::optional<bool> recognises(std::string_view head) const override {
-    return starts_as_text(head);
-  }
-
   std::unique_ptr<RecordReader> open(Input& input) const override {
     decode_text(input);
     return std::make_unique<LineReader>();

@@ -4,8 +4,16 @@
 
 #include "io/input.h"
 #include "io/record_format.h"
+#include "io/text/encoding.h"
 
 namespace feedline {
+
+// What the formats of text files share.
+class TextFormat : public RecordFormat {
+ public:
+  std::string_view unit() const final { return "line"; }
+  std::optional<bool> recognises(std::string_view head) const final { return starts_as_text(head); }
+};
 
 // TensorFlow's lines: each ends at a line feed, and loses all its carriage returns.
 RecordFormatPtr line_format();

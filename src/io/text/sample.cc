@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "io/record_file.h"
 #include "io/text/encoding.h"
+#include "io/text/lines.h"
 
 namespace feedline {
 namespace {
@@ -87,13 +88,9 @@ Sample read_lines(Input& input, std::string_view encoding, size_t size) {
 
 // Has no records, and takes a sample as it is opened. So it sees what a reader will: the content,
 // however that is compressed.
-class SamplingFormat final : public RecordFormat {
+class SamplingFormat final : public TextFormat {
  public:
   explicit SamplingFormat(std::function<void(Input&)> take) : take_(std::move(take)) {}
-
-  std::optional<bool> recognises(std::string_view head) const override {
-    return starts_as_text(head);
-  }
 
   std::unique_ptr<RecordReader> open(Input& input) const override {
     take_(input);
