@@ -42,6 +42,11 @@ class Slot {
   }
   void assign(const Tensor& source) { assign(source, source.shape_, source.size_, 0); }
 
+  template <class T>
+  void assign_scalar(T value) {
+    *allocate(kDTypeOf<T>, Shape()).template mutable_data<T>() = std::move(value);
+  }
+
   // Aims the slot at `size` values of `batch` from `offset` on. A result that does not fit there
   // frees the slot again.
   void reserve(Tensor& batch, const Shape& shape, int64_t size, int64_t offset) {

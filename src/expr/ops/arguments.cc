@@ -68,6 +68,23 @@ void require_scalar(const Shape& shape, std::string_view what) {
   if (shape.rank() > 0) invalid("{} must be a scalar, got shape {}", what, shape);
 }
 
+void require_one_bool(const TensorSpec& spec, std::string_view what) {
+  if (spec.dtype != DType::kBool) {
+    fail(Code::kWrongType, "{} must be bool, got {}", what, spec.dtype);
+  }
+  if (spec.shape.is_static() && spec.shape.num_elements() != 1) {
+    invalid("{} must be one value, got shape {}", what, spec.shape);
+  }
+}
+
+DType index_dtype_of(const OpUse& use, std::string_view what) {
+  const DType dtype = use.attrs.find_as<DType>("dtype").value_or(DType::kInt32);
+  if (dtype != DType::kInt32 && dtype != DType::kInt64) {
+    fail(Code::kWrongType, "{} must be int32 or int64, got {}", what, dtype);
+  }
+  return dtype;
+}
+
 DType common_dtype(const OpUse& use, size_t first, size_t end) {
   for (size_t i = first + 1; i < std::min(end, use.inputs.size()); ++i) {
     if (use.dtype(i) != use.dtype(first)) {

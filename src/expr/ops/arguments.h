@@ -50,6 +50,12 @@ Hints hints_of(const ValueInfo& info);
 void require_integers(DType dtype, std::string_view what);
 void require_scalar(const Shape& shape, std::string_view what);
 
+// Of any rank, so long as it may have one value.
+void require_one_bool(const TensorSpec& spec, std::string_view what);
+
+// Attribute "dtype", for results that are indexes or sizes: int32, which is the default, or int64.
+DType index_dtype_of(const OpUse& use, std::string_view what);
+
 // The dtype of inputs [first, end). TensorFlow's rule: nothing is converted silently.
 DType common_dtype(const OpUse& use, size_t first = 0, size_t end = SIZE_MAX);
 

@@ -15,15 +15,6 @@ int64_t values_to_show(const Attrs& attrs) {
   return attrs.find_as<int64_t>("summarize").value_or(3);
 }
 
-void check_asserted(const TensorSpec& condition, bool is_single) {
-  if (condition.dtype != DType::kBool) {
-    fail(Code::kWrongType, "the condition must be bool, got {}", condition.dtype);
-  }
-  if (is_single && condition.shape.is_static() && condition.shape.num_elements() != 1) {
-    invalid("the condition must be one value, got shape {}", condition.shape);
-  }
-}
-
 // A string that is plain text stands as it is, like a message. Other bytes are escaped.
 std::string as_words(const Tensor& tensor, int64_t most) {
   if (tensor.spec() == TensorSpec{DType::kString, Shape()}) {
@@ -37,7 +28,7 @@ std::string as_words(const Tensor& tensor, int64_t most) {
 // The inputs are one bool, and the tensors that the error shows.
 Kernel prepare_assert(const OpUse& use) {
   return [most = values_to_show(use.attrs)](const Call& call) {
-    if (call.input(0).size() != 1) check_asserted(call.input(0).spec(), /*is_single=*/true);
+    if (call.input(0).size() != 1) require_one_bool(call.input(0).spec(), "the condition");
     if (*call.input(0).data<bool>()) return;
     std::string data;
     for (size_t i = 1; i < call.num_inputs(); ++i)
@@ -47,7 +38,7 @@ Kernel prepare_assert(const OpUse& use) {
 }
 
 std::vector<ValueInfo> infer_assert(const OpUse& use) {
-  check_asserted(use.input(0).spec, /*is_single=*/true);
+  require_one_bool(use.input(0).spec, "the condition");
   return {};
 }
 
@@ -107,7 +98,9 @@ class AssertAll {
 
 // What is bound to fail does so when it is traced, like any other plain bug.
 std::vector<ValueInfo> infer_assert_all(const OpUse& use) {
-  check_asserted(use.input(0).spec, /*is_single=*/false);
+  if (use.dtype(0) != DType::kBool) {
+    fail(Code::kWrongType, "the condition must be bool, got {}", use.dtype(0));
+  }
   const AssertAll assertion(use.attrs);
   if (std::ranges::all_of(use.inputs, [](const ValueInfo* in) { return bool{in->constant}; })) {
     assertion.check(use.inputs.size(),

@@ -1,7 +1,7 @@
 // The op that decodes a WAV file, to float32 [samples, channels] and an int32 sample rate.
 
 #include "base/limits.h"
-#include "expr/ops/arguments.h"
+#include "expr/ops/string_arguments.h"
 #include "kernels/codecs/wav.h"
 
 namespace feedline {
@@ -19,25 +19,21 @@ Shape desired_audio_shape(const Attrs& attrs) {
 }
 
 std::vector<ValueInfo> infer_decode_wav(const OpUse& use) {
-  if (use.dtype(0) != DType::kString) {
-    fail(Code::kWrongType, "contents must be a string, got {}", use.dtype(0));
-  }
-  require_scalar(use.shape(0), "contents");
+  require_one_string(use.input(0).spec, "contents");
   return {{.spec = {DType::kFloat32, desired_audio_shape(use.attrs)}},
           {.spec = {DType::kInt32, Shape()}}};
 }
 
 Kernel prepare_decode_wav(const OpUse& use) {
   return [desired = desired_audio_shape(use.attrs)](const Call& call) {
-    require_scalar(call.input(0).shape(), "contents");
-    const WavSamples wav = parse_wav(call.input(0).data<Bytes>()->view());
+    const WavSamples wav = parse_wav(one_string(call.input(0), "contents"));
     const Shape shape = {desired[0] == Shape::kUnknown ? wav.frames : desired[0],
                          desired[1] == Shape::kUnknown ? wav.channels : desired[1]};
     // With desired_samples, a few bytes that claim many channels would otherwise take gigabytes.
     const int64_t bytes = Shape{shape[0], shape[1], sizeof(float)}.num_elements();
     require_within(Limit::kRecordBytes, bytes, "the decoded audio");
     decode_wav_into(wav, call.output(0).allocate(DType::kFloat32, shape));
-    *call.output(1).allocate(DType::kInt32, Shape()).mutable_data<int32_t>() = wav.rate;
+    call.output(1).assign_scalar(wav.rate);
   };
 }
 

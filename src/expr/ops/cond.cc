@@ -14,17 +14,8 @@ std::array<GraphPtr, 2> branches_of(const OpUse& use) {
   return {use.attrs.get<GraphPtr>("if_true"), use.attrs.get<GraphPtr>("if_false")};
 }
 
-void check_predicate(const TensorSpec& spec) {
-  if (spec.dtype != DType::kBool) {
-    fail(Code::kWrongType, "the predicate must be bool, got {}", spec.dtype);
-  }
-  if (spec.shape.is_static() && spec.shape.num_elements() != 1) {
-    invalid("the predicate must be one value, got shape {}", spec.shape);
-  }
-}
-
 std::vector<ValueInfo> infer_cond(const OpUse& use) {
-  check_predicate(use.input(0).spec);
+  require_one_bool(use.input(0).spec, "the predicate");
   const auto [if_true, if_false] = branches_of(use);
   if (use.inputs.size() != 1 + if_true->inputs.size() + if_false->inputs.size()) {
     invalid("the inputs do not match the branches");
@@ -57,7 +48,7 @@ Kernel prepare_cond(const OpUse& use) {
     first_input += graph->inputs.size();
   }
   return [branches = std::move(branches)](const Call& call) {
-    if (call.input(0).size() != 1) check_predicate(call.input(0).spec());
+    if (call.input(0).size() != 1) require_one_bool(call.input(0).spec(), "the predicate");
     const Branch& branch = branches[*call.input(0).data<bool>() ? 0 : 1];
     for (size_t i = 0; i < branch.num_inputs; ++i) {
       branch.frame->bind_input(i, call.input_slot(branch.first_input + i));
@@ -68,7 +59,7 @@ Kernel prepare_cond(const OpUse& use) {
 }
 
 std::vector<ValueInfo> infer_decision(const OpUse& use) {
-  check_predicate(use.input(0).spec);
+  require_one_bool(use.input(0).spec, "the predicate");
   return {};
 }
 

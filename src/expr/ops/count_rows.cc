@@ -13,8 +13,7 @@ void count_shared_rows(const Call& call) {
       invalid("component 0 has {} rows, but component {} has {}", rows, i, shape[0]);
     }
   }
-  *call.output().allocate(DType::kInt64, Shape()).mutable_data<int64_t>() =
-      call.input(0).shape()[0];
+  call.output().assign_scalar(call.input(0).shape()[0]);
 }
 
 const bool kCountRowsRegistered = register_ops({

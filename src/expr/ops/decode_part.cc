@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "expr/ops/arguments.h"
 #include "expr/ops/decoders.h"
+#include "expr/ops/string_arguments.h"
 
 namespace feedline {
 namespace {
@@ -26,7 +26,7 @@ class PartDecoder {
   }
 
   void run(const Call& call) {
-    const Shape& image = decoder_.open(image_file_in(call.input(0)));
+    const Shape& image = decoder_.open(one_string(call.input(0), "contents"));
     for (const Shape& expected : expected_) {
       if (!image.is_compatible_with(expected))
         invalid("expected shape {}, got {}", expected, image);

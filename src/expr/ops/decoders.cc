@@ -6,18 +6,13 @@
 #include <array>
 #include <memory>
 
-#include "expr/ops/arguments.h"
+#include "expr/ops/string_arguments.h"
 
 namespace feedline {
 namespace {
 
 constexpr std::array<std::string_view, 6> kImageDecoders = {
     "decode_image", "decode_jpeg", "decode_png", "decode_bmp", "decode_gif", "decode_webp"};
-
-void check_image_contents(DType dtype, const Shape& shape) {
-  if (dtype != DType::kString) fail(Code::kWrongType, "contents must be a string, got {}", dtype);
-  require_scalar(shape, "contents");
-}
 
 Frames frames_decoded_by(std::string_view op, const Attrs& attrs) {
   if (op == "decode_gif" || op == "decode_webp") return Frames::kAll;
@@ -52,14 +47,14 @@ Shape decoded_shape(const ImageDecoding& options) {
 
 Op image_decoding_op(std::string_view name) {
   const auto infer = [=](const OpUse& use) {
-    check_image_contents(use.dtype(0), use.shape(0));
+    require_one_string(use.input(0).spec, "contents");
     const ImageDecoding options = image_decoding_of(name, use.attrs);
     return one_output(options.dtype, decoded_shape(options));
   };
   const auto prepare = [=](const OpUse& use) -> Kernel {
     auto decoder = std::make_shared<ImageDecoder>(image_decoding_of(name, use.attrs));
     return [decoder](const Call& call) {
-      decoder->open(image_file_in(call.input(0)));
+      decoder->open(one_string(call.input(0), "contents"));
       decoder->read(call.output());
     };
   };
@@ -85,7 +80,7 @@ Shape crop_window_shape(const Shape& image, const Shape& window_shape, const Int
 }
 
 std::vector<ValueInfo> infer_decode_and_crop(const OpUse& use) {
-  check_image_contents(use.dtype(0), use.shape(0));
+  require_one_string(use.input(0).spec, "contents");
   const ImageDecoding options = image_decoding_of("decode_jpeg", use.attrs);
   return one_output(options.dtype, crop_window_shape(decoded_shape(options), use.shape(1),
                                                      IntList(use.input(1), "crop_window")));
@@ -95,30 +90,27 @@ Kernel prepare_decode_and_crop(const OpUse& use) {
   auto decoder = std::make_shared<ImageDecoder>(image_decoding_of("decode_jpeg", use.attrs));
   return [decoder](const Call& call) {
     const IntList window(call.input(1), "crop_window");
-    const Shape& image = decoder->open(image_file_in(call.input(0)));
+    const Shape& image = decoder->open(one_string(call.input(0), "contents"));
     const Shape size = crop_window_shape(image, call.input(1).shape(), window);
     decoder->read_box({window.at(0), window.at(1), 0}, size, call.output());
   };
 }
 
 std::vector<ValueInfo> infer_extract_shape(const OpUse& use) {
-  check_image_contents(use.dtype(0), use.shape(0));
-  const DType dtype = use.attrs.find_as<DType>("dtype").value_or(DType::kInt32);
-  if (dtype != DType::kInt32 && dtype != DType::kInt64) {
-    fail(Code::kWrongType, "output_type must be int32 or int64, got {}", dtype);
-  }
-  return one_output(dtype, {3});
+  require_one_string(use.input(0).spec, "contents");
+  return one_output(index_dtype_of(use, "output_type"), {3});
 }
 
 Kernel prepare_extract_shape(const OpUse& use) {
   return [decoder = std::make_shared<ImageDecoder>(ImageDecoding()),
           dtype = infer_extract_shape(use)[0].spec.dtype](const Call& call) {
-    write_image_shape(decoder->inspect(image_file_in(call.input(0))), dtype, call.output());
+    write_image_shape(decoder->inspect(one_string(call.input(0), "contents")), dtype,
+                      call.output());
   };
 }
 
 std::vector<ValueInfo> infer_is_jpeg(const OpUse& use) {
-  check_image_contents(use.dtype(0), Shape());
+  require_string(use.dtype(0), "contents");
   return one_output(DType::kBool, use.shape(0));
 }
 
@@ -164,11 +156,6 @@ ImageDecoding image_decoding_of(std::string_view op, const Attrs& attrs) {
           .frames = frames_decoded_by(op, attrs),
           .upright = attrs.flag("apply_exif_orientation"),
           .jpeg = jpeg_decoding_of(attrs)};
-}
-
-std::string_view image_file_in(const Tensor& contents) {
-  require_scalar(contents.shape(), "contents");
-  return contents.data<Bytes>()->view();
 }
 
 void write_image_shape(const Shape& shape, DType dtype, Slot& out) {

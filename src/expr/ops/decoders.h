@@ -14,9 +14,6 @@ bool is_image_decoder(const Op& op);
 // The options of a use of such an op. Throws for attributes that are not valid.
 ImageDecoding image_decoding_of(std::string_view op, const Attrs& attrs);
 
-// The bytes of an input that must be one string.
-std::string_view image_file_in(const Tensor& contents);
-
 // As a vector of int32 or int64.
 void write_image_shape(const Shape& shape, DType dtype, Slot& out);
 

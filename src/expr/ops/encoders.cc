@@ -68,8 +68,7 @@ Kernel prepare_encode_jpeg(const OpUse& use) {
   return [options = jpeg_encoding_of(use.attrs),
           format = jpeg_format_of(use.attrs)](const Call& call) {
     check_jpeg_input(call.input(0).shape(), format);
-    *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() =
-        encode_jpeg(call.input(0), options);
+    call.output().assign_scalar(encode_jpeg(call.input(0), options));
   };
 }
 

@@ -14,8 +14,7 @@ Kernel prepare_hash_between(const OpUse& use) {
     uint64_t hash = key;
     for (size_t i = 0; i < call.num_inputs(); ++i) hash = mix(hash, hash_tensor(call.input(i)));
     const auto point = static_cast<int64_t>(below(scale, hash));
-    *call.output().allocate(DType::kBool, Shape()).mutable_data<bool>() =
-        point >= low && point < high;
+    call.output().assign_scalar(point >= low && point < high);
   };
 }
 

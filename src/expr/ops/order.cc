@@ -14,14 +14,6 @@ void require_ordered(DType dtype) {
   if (dtype == DType::kString) fail(Code::kWrongType, "it is not defined on string");
 }
 
-DType index_dtype_of(const OpUse& use) {
-  const DType dtype = use.attrs.find_as<DType>("dtype").value_or(DType::kInt32);
-  if (dtype != DType::kInt32 && dtype != DType::kInt64) {
-    fail(Code::kWrongType, "indexes must be int32 or int64, got {}", dtype);
-  }
-  return dtype;
-}
-
 void require_indexes_fit(int64_t length, DType dtype) {
   if (dtype == DType::kInt32 && length > INT32_MAX) {
     invalid("int32 cannot index {} values", length);
@@ -78,16 +70,18 @@ void check_search(const Shape& sorted, const Shape& values, DType index_dtype) {
 
 std::vector<ValueInfo> infer_searchsorted(const OpUse& use) {
   require_ordered(common_dtype(use));
-  check_search(use.shape(0), use.shape(1), index_dtype_of(use));
-  return one_output(index_dtype_of(use), use.shape(1));
+  const DType dtype = index_dtype_of(use, "indexes");
+  check_search(use.shape(0), use.shape(1), dtype);
+  return one_output(dtype, use.shape(1));
 }
 
 Kernel prepare_searchsorted(const OpUse& use) {
-  return [dtype = index_dtype_of(use), after = use.attrs.flag("right")](const Call& call) {
-    const Tensor& values = call.input(1);
-    check_search(call.input(0).shape(), values.shape(), dtype);
-    search_sorted(call.input(0), values, after, call.output().allocate(dtype, values.shape()));
-  };
+  return
+      [dtype = index_dtype_of(use, "indexes"), after = use.attrs.flag("right")](const Call& call) {
+        const Tensor& values = call.input(1);
+        check_search(call.input(0).shape(), values.shape(), dtype);
+        search_sorted(call.input(0), values, after, call.output().allocate(dtype, values.shape()));
+      };
 }
 
 Shape unique_groups_shape(const Shape& in, DType index_dtype) {
@@ -98,7 +92,7 @@ Shape unique_groups_shape(const Shape& in, DType index_dtype) {
 
 // The outputs are the distinct values, each value's index among them, and their counts.
 std::vector<ValueInfo> infer_unique(const OpUse& use) {
-  const DType dtype = index_dtype_of(use);
+  const DType dtype = index_dtype_of(use, "indexes");
   return {{.spec = {use.dtype(0), Shape::unknown(1)}},
           {.spec = {dtype, unique_groups_shape(use.shape(0), dtype)}},
           {.spec = {dtype, Shape::unknown(1)}}};
@@ -111,7 +105,7 @@ void count_groups(const Tensor& groups, Tensor& counts) {
 }
 
 Kernel prepare_unique(const OpUse& use) {
-  return [dtype = index_dtype_of(use)](const Call& call) {
+  return [dtype = index_dtype_of(use, "indexes")](const Call& call) {
     const Tensor& in = call.input(0);
     Tensor& groups = call.output(1).allocate(dtype, unique_groups_shape(in.shape(), dtype));
     const std::vector<int64_t> firsts = find_distinct(in, groups);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "expr/feature_spec.h"
-#include "expr/ops/arguments.h"
+#include "expr/ops/string_arguments.h"
 #include "io/file.h"
 #include "kernels/feature_rows.h"
 
@@ -45,9 +45,7 @@ void add_feature_outputs(const FeatureSpec& feature, const Shape& rows,
 }
 
 std::vector<ValueInfo> infer_parse(ParseOf what, const OpUse& use) {
-  if (use.dtype(0) != DType::kString) {
-    fail(Code::kWrongType, "serialized must be a string, got {}", use.dtype(0));
-  }
+  require_string(use.dtype(0), "serialized");
   require_records(what, use.shape(0));
   const std::vector<FeatureSpec> features = read_feature_specs(use.attrs);
   if (std::ranges::count_if(features, &FeatureSpec::has_default) + 1 != std::ssize(use.inputs)) {

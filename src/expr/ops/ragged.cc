@@ -118,8 +118,7 @@ void ragged_bounding_shape(const Call& call) {
 void box_one_ragged_row(const Call& call) {
   const Tensor& row = call.input(0);
   if (row.shape().rank() == 0) invalid("a scalar cannot be a row of a ragged tensor");
-  *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() =
-      box_ragged_row({&row, 0, row.shape()[0]});
+  call.output().assign_scalar(box_ragged_row({&row, 0, row.shape()[0]}));
 }
 
 void box_each_ragged_row(const Call& call) {

@@ -2,17 +2,11 @@
 
 #include <algorithm>
 
-#include "expr/ops/arguments.h"
+#include "expr/ops/string_arguments.h"
 #include "io/tensor_proto.h"
 
 namespace feedline {
 namespace {
-
-void require_raw_input(const OpUse& use, std::string_view what) {
-  if (use.dtype(0) != DType::kString) {
-    fail(Code::kWrongType, "{} must be a string, got {}", what, use.dtype(0));
-  }
-}
 
 // The shape of strings of `length` bytes as values of `dtype`.
 Shape raw_shape(const Shape& strings, std::optional<int64_t> length, DType dtype) {
@@ -53,7 +47,7 @@ void swap_byte_order(std::span<char> bytes, size_t width) {
 }
 
 std::vector<ValueInfo> infer_decode_raw(const OpUse& use) {
-  require_raw_input(use, "input_bytes");
+  require_string(use.dtype(0), "input_bytes");
   const auto dtype = use.attrs.get<DType>("dtype");
   if (dtype == DType::kString) fail(Code::kWrongType, "out_type cannot be string");
   std::optional<int64_t> length;
@@ -83,8 +77,7 @@ Kernel prepare_decode_raw(const OpUse& use) {
 }
 
 std::vector<ValueInfo> infer_parse_tensor(const OpUse& use) {
-  require_raw_input(use, "serialized");
-  require_scalar(use.shape(0), "serialized");
+  require_one_string(use.input(0).spec, "serialized");
   return one_output(use.attrs.get<DType>("dtype"), Shape::unknown());
 }
 
@@ -96,8 +89,7 @@ Kernel prepare_parse_tensor(const OpUse& use) {
 }
 
 void serialize_tensor(const Call& call) {
-  Bytes message = write_tensor_proto(call.input(0));
-  *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(message);
+  call.output().assign_scalar(write_tensor_proto(call.input(0)));
 }
 
 // A wider value becomes a last axis of narrower ones, and the other way round.

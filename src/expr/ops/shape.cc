@@ -9,28 +9,21 @@
 namespace feedline {
 namespace {
 
-DType measure_dtype(const OpUse& use) {
-  const DType dtype = use.attrs.find_as<DType>("dtype").value_or(DType::kInt32);
-  if (dtype != DType::kInt32 && dtype != DType::kInt64) {
-    fail(Code::kWrongType, "out_type must be int32 or int64, got {}", dtype);
-  }
-  return dtype;
-}
-
 // An op whose result is `measure(shape)`: a list of integers, with Shape::kUnknown for unknown
 // ones.
 Op measuring(std::string_view name, bool is_scalar, Shape (*measure)(const Shape&)) {
   const auto infer = [=](const OpUse& use) {
     const Shape values = measure(use.shape(0));
-    const int64_t largest = measure_dtype(use) == DType::kInt32 ? INT32_MAX : INT64_MAX;
+    const DType dtype = index_dtype_of(use, "out_type");
+    const int64_t largest = dtype == DType::kInt32 ? INT32_MAX : INT64_MAX;
     Hints hints;
     for (const int64_t value : values) {
       hints.push_back(value < 0 || value > largest ? std::nullopt : std::optional(value));
     }
-    return one_output(measure_dtype(use), is_scalar ? Shape() : Shape{values.rank()}, hints);
+    return one_output(dtype, is_scalar ? Shape() : Shape{values.rank()}, hints);
   };
   const auto prepare = [=](const OpUse& use) -> Kernel {
-    return [=, dtype = measure_dtype(use)](const Call& call) {
+    return [=, dtype = index_dtype_of(use, "out_type")](const Call& call) {
       const Shape values = measure(call.input(0).shape());
       Tensor& out = call.output().allocate(dtype, is_scalar ? Shape() : Shape{values.rank()});
       if (dtype == DType::kInt64) {

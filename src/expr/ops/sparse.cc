@@ -41,10 +41,7 @@ Op boxing_op(std::string_view name, int rank, void (*kernel)(const Call&)) {
       .name = name, .min_inputs = 3, .max_inputs = 3, .infer = infer, .prepare = always(kernel)};
 }
 
-void box_sparse(const Call& call) {
-  Bytes box = sparse_input(call).box();
-  *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(box);
-}
+void box_sparse(const Call& call) { call.output().assign_scalar(sparse_input(call).box()); }
 
 void box_sparse_rows(const Call& call) { sparse_input(call).box_rows(call.output()); }
 

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
-#include "expr/ops/arguments.h"
+#include "expr/ops/string_arguments.h"
 
 namespace feedline {
 namespace {
@@ -32,10 +32,7 @@ Bytes inflate_whole(libdeflate_decompressor& decompressor, std::string_view stre
 }
 
 std::vector<ValueInfo> infer_inflate(const OpUse& use) {
-  if (use.dtype(0) != DType::kString) {
-    fail(Code::kWrongType, "the input must be a string, got {}", use.dtype(0));
-  }
-  require_scalar(use.shape(0), "the input");
+  require_one_string(use.input(0).spec, "the input");
   return one_output(DType::kString, Shape());
 }
 
@@ -45,12 +42,11 @@ Kernel prepare_inflate(const OpUse& /*use*/) {
   if (!decompressor) throw std::bad_alloc();
   // The values of a feature tend to be of one size, so the last one usually saves a second try.
   return [decompressor = std::move(decompressor), last_size = size_t{0}](const Call& call) mutable {
-    require_scalar(call.input(0).shape(), "the input");
-    const std::string_view stream = call.input(0).data<Bytes>()->view();
+    const std::string_view stream = one_string(call.input(0), "the input");
     Bytes inflated =
         inflate_whole(*decompressor, stream, std::max(last_size, (2 * stream.size()) + 64));
     last_size = inflated.view().size();
-    *call.output().allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(inflated);
+    call.output().assign_scalar(std::move(inflated));
   };
 }
 

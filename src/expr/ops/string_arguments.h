@@ -11,9 +11,13 @@ inline void require_strings(DType dtype, std::string_view what = "the input") {
   if (dtype != DType::kString) fail(Code::kWrongType, "{} must be strings, got {}", what, dtype);
 }
 
+// For an argument that is usually one string.
+inline void require_string(DType dtype, std::string_view what) {
+  if (dtype != DType::kString) fail(Code::kWrongType, "{} must be a string, got {}", what, dtype);
+}
+
 inline void require_one_string(const TensorSpec& spec, std::string_view what) {
-  if (spec.dtype != DType::kString)
-    fail(Code::kWrongType, "{} must be a string, got {}", what, spec);
+  require_string(spec.dtype, what);
   require_scalar(spec.shape, what);
 }
 

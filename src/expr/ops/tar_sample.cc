@@ -36,15 +36,12 @@ Bytes content_of_part(const Bytes& record, const TarSample& sample, std::string_
 }
 
 void run_tar_sample(const Call& call) {
-  const auto give = [&](size_t index, Bytes value) {
-    *call.output(index).allocate(DType::kString, Shape()).mutable_data<Bytes>() = std::move(value);
-  };
   const Bytes& record = *call.input(0).data<Bytes>();
   const TarSample sample = split_tar_sample(record.view());
-  give(0, Bytes(sample.key));
+  call.output(0).assign_scalar(Bytes(sample.key));
   for (size_t i = 0; const Bytes& extension : call.input(1).values<Bytes>()) {
     const Tensor& fallback = call.input(kFirstTarFallback + i);
-    give(++i, content_of_part(record, sample, extension.view(), fallback));
+    call.output(++i).assign_scalar(content_of_part(record, sample, extension.view(), fallback));
   }
 }
 
@@ -62,7 +59,7 @@ const bool kTarSampleRegistered = register_ops({
      .min_inputs = kFirstTarFallback,
      .max_inputs = Op::kAnyNumber,
      .infer = infer_tar_sample,
-     .prepare = [](const OpUse&) { return Kernel(run_tar_sample); }},
+     .prepare = always(run_tar_sample)},
 });
 
 }  // namespace
