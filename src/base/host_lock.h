@@ -25,8 +25,9 @@ Nanos total_wait();
 // A clock for measuring work: it stands still during those waits.
 inline Clock::time_point work_clock() { return Clock::now() - total_wait(); }
 
-// Sets what an engine thread calls before it ends, and calls it.
+// Sets the hook that leave_thread() calls on this thread.
 void at_thread_exit(Hook hook);
+// An engine thread calls it last. It also releases a parked lock.
 void leave_thread();
 
 }  // namespace feedline::host_lock

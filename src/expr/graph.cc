@@ -1,7 +1,5 @@
 #include "expr/graph.h"
 
-#include <algorithm>
-
 #include "expr/op.h"
 
 namespace feedline {

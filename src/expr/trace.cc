@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "expr/op.h"
-#include "expr/open_traces.h"
 #include "io/file.h"
 
 namespace feedline {

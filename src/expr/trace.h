@@ -38,7 +38,7 @@ class Value {
 };
 
 // Runs the op now if its inputs are concrete, and otherwise adds it to this thread's open trace.
-// Ops that draw or call user code join an open trace whatever their inputs.
+// Ops that draw, read files, call user code or assert join an open trace whatever their inputs.
 std::vector<Value> apply_op(std::string_view name, std::span<const Value> inputs, Attrs attrs = {});
 
 // Stands for one traced function that returns a dataset. The stages of that dataset use it to find
@@ -99,6 +99,9 @@ class Trace : public std::enable_shared_from_this<Trace> {
   std::vector<ValueId> bound_;
   ScopePtr scope_ = std::make_shared<Scope>();
 };
+
+// This thread's open traces, outermost first.
+std::vector<std::shared_ptr<Trace>> list_open_traces();
 
 // Which branch a concrete predicate chooses. Throws unless it is one bool.
 bool cond_choice(const Tensor& predicate);

@@ -30,6 +30,7 @@ class File {
   virtual void read(uint64_t offset, std::span<char> buffer) const = 0;
 };
 
+// A regular file, or a URL. It is noted in this thread's SourceLog, even if opening fails.
 std::unique_ptr<File> open_file(const std::string& path);
 
 // The path as it is, if the current folder is unknown.

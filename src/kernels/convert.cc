@@ -1,7 +1,5 @@
 #include "kernels/convert.h"
 
-#include <limits>
-
 #include "base/dtypes.h"
 #include "base/fail.h"
 #include "kernels/chain.h"

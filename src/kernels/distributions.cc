@@ -18,8 +18,8 @@ constexpr size_t kBlock = 256;
 template <class T>
 using BitsFor = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 
-// Calls `convert(bits, values, count)` on blocks of `out`, with `count` rounded up to even in
-// `bits`.
+// Calls `convert(bits, values, count)` on blocks of `out`. `bits` has an even number of draws: one
+// more than `count` if that is odd.
 template <class Bits, class T, class Convert>
 void for_each_block(const RandomStream& stream, std::span<T> out, const Convert& convert) {
   constexpr size_t kPerWord = 64 / std::numeric_limits<Bits>::digits;

@@ -2,13 +2,12 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "base/slot.h"
 
 namespace feedline {
 
-// Items [first, first + count * step) along the first axis of a tensor.
+// `count` items along the first axis of a tensor, from `first` on. `step` may be negative.
 struct RaggedRun {
   const Tensor* source;
   int64_t first;

@@ -40,8 +40,8 @@ class ValueSampler {
     }
   }
 
-  // Marsaglia and Tsang's method. It needs alpha >= 1, so a smaller one scales a draw for alpha
-  // + 1.
+  // Marsaglia and Tsang's method. It needs alpha >= 1, so for a smaller one a draw for
+  // alpha + 1 is scaled.
   double gamma(double alpha) {
     if (alpha < 1) {
       const double scale = through(exp_, through(log_, uniform()) / alpha);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "expr/open_traces.h"
+#include "expr/trace.h"
 #include "plan/held.h"
 #include "stages/stages.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "expr/open_traces.h"
+#include "expr/trace.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/node_form.h"

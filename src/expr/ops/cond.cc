@@ -1,5 +1,5 @@
-// cond runs one of two graphs. Its inputs are the predicate, then each graph's inputs. The other
-// two ops serve expr/paths.h, and their one input is the predicate that leads to them.
+// cond runs one of two graphs. Its inputs are the predicate, then each graph's inputs. decision
+// and raise serve expr/paths.h, and their one input is the predicate that leads to them.
 
 #include <array>
 

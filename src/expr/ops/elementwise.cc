@@ -50,8 +50,7 @@ Op unary(std::string_view name, Math math) {
   });
 }
 
-// `first` and `second` say which inputs the loop gets: "a > b" is "b < a", and "a squared" is "a
-// a".
+// `first` and `second` say which inputs the loop gets: a > b is b < a, and a square is a * a.
 Op binary(std::string_view name, Math math, int first = 0, int second = 1) {
   const int inputs = std::max(first, second) + 1;
   return elementwise(name, inputs, inputs, 0, [=](Chain& chain, Terms x, const Attrs&) {

@@ -1,7 +1,6 @@
 // Ops that compute each pixel from its own three channels, which are the last axis.
 
 #include "base/dtypes.h"
-#include "base/shapes.h"
 #include "expr/ops/image_arguments.h"
 #include "expr/picture_step.h"
 #include "kernels/image/colour.h"

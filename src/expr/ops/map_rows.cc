@@ -1,7 +1,6 @@
 // The op that runs the graph "body" on each row of its inputs, and stacks each of its results. The
 // last "captures" inputs are passed whole.
 
-#include "base/shapes.h"
 #include "expr/ops/arguments.h"
 #include "expr/ops/turns.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/shapes.h"
 #include "expr/ops/arguments.h"
 #include "expr/picture_step.h"
 #include "kernels/copy.h"

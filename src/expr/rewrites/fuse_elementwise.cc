@@ -1,4 +1,3 @@
-#include <map>
 
 #include "expr/op.h"
 #include "expr/rewrites/rewrites.h"
@@ -41,34 +40,6 @@ std::vector<size_t> find_groups(const Graph& graph) {
 }
 
 }  // namespace
-
-GraphNode fuse_nodes(const Graph& graph, std::string_view op, std::vector<GraphNode> members) {
-  GraphNode fused;
-  fused.op = &find_op(op);
-  fused.outputs = members.back().outputs;
-  fused.first_segment = members.front().first_segment;
-  fused.segment = members.back().segment;
-
-  auto body = std::make_shared<Graph>();
-  std::map<ValueId, ValueId> inner;
-  for (GraphNode& member : members) {
-    for (ValueId& id : member.inputs) {
-      if (!inner.contains(id)) {
-        inner[id] = body->add_value(graph.values[id]);
-        body->inputs.push_back(inner[id]);
-        fused.inputs.push_back(id);
-      }
-      id = inner[id];
-    }
-    ValueId& output = member.outputs[0];
-    inner[output] = body->add_value(graph.values[output]);
-    output = inner[output];
-  }
-  body->outputs = members.back().outputs;
-  body->nodes = std::move(members);
-  fused.attrs["body"] = std::move(body);
-  return fused;
-}
 
 void fuse_elementwise(Graph& graph) {
   const std::vector<size_t> groups = find_groups(graph);

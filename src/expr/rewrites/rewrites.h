@@ -10,7 +10,7 @@ namespace feedline {
 // Map fusion: one graph in which each function's outputs are the next one's inputs.
 Graph compose(std::span<const GraphPtr> functions);
 
-// Runs the passes below, on nested graphs too.
+// Runs those of the passes below that `rewriting` allows, on nested graphs too.
 void rewrite(Graph& graph, Rewriting rewriting);
 
 // Removes the nodes whose outputs nothing reads, unless they have effects.

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/fork.h"
+#include "base/system.h"
 
 namespace feedline::remote {
 namespace {

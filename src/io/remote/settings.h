@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <string>
 
-#include "base/system.h"
-
 namespace feedline::remote {
 
 // How this process talks to stores. docs/stores.md explains each.

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/checkpoint.h"
 #include "base/fail.h"
+#include "base/system.h"
 #include "base/wire.h"
 #include "io/remote/file_system.h"
 

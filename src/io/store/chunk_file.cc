@@ -183,8 +183,7 @@ ChunkHead read_chunk_head(const File& file) {
 
 void Block::load(const File& file, const BlockEntry& entry) {
   rows_.clear();
-  static const size_t largest = memory_limit();
-  if (entry.raw_size > largest) {
+  if (entry.raw_size > memory_limit()) {
     fail(Code::kResourceExhausted, "a block has {} bytes, more than the memory limit",
          entry.raw_size);
   }

@@ -82,12 +82,10 @@ class Block final : public RefCounted {
   // Copies a row, counted from the block's first.
   void read(int64_t row, const ElementSpec& spec, std::span<Slot> out) const;
   size_t memory_size() const {
-    return (content_ ? content_->size : 0) + (rows_.size() * kRowBytes);
+    return (content_ ? content_->size : 0) + (rows_.size() * sizeof(std::string_view));
   }
 
  private:
-  static constexpr size_t kRowBytes = sizeof(const char*) + sizeof(size_t);
-
   Ref<Buffer> content_;
   std::vector<std::string_view> rows_;
 };
