@@ -5,6 +5,7 @@
 #include "base/dtypes.h"
 #include "base/fail.h"
 #include "base/utf8.h"
+#include "feedline/tensor.h"
 #include "io/text/numbers.h"
 
 namespace feedline {
