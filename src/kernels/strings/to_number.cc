@@ -4,7 +4,8 @@
 
 #include "base/dtypes.h"
 #include "base/fail.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
+#include "feedline/tensor.h"
 #include "io/text/numbers.h"
 
 namespace feedline {
