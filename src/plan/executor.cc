@@ -2,6 +2,7 @@
 
 #include "base/checkpoint.h"
 #include "base/fail.h"
+#include "plan/chunk.h"
 #include "plan/node.h"
 #include "plan/workspace.h"
 
@@ -22,6 +23,12 @@ void Job::execute(Workspace& workspace) {
 
 bool Job::is_wanted() const {
   return !abandoned_.load(std::memory_order_relaxed) && !node_.runtime().is_stopping();
+}
+
+void Executor::force(std::shared_ptr<Chunk> chunk) { submit(std::move(chunk)); }
+
+void Executor::spread(Workspace& workspace, Node& /*node*/, int64_t count, const Piece& piece) {
+  for (int64_t i = 0; i < count; ++i) piece(workspace, i);
 }
 
 }  // namespace feedline

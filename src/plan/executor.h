@@ -63,13 +63,13 @@ class Job {
 
 using JobPtr = std::shared_ptr<Job>;
 
-// Where a run's work is done. Thread-safe.
+// Where a run's work is done. Thread-safe. The defaults suit one that has only the calling thread.
 class Executor {
  public:
   virtual ~Executor() = default;
 
   // Computes a chunk's recipes.
-  virtual void force(std::shared_ptr<Chunk> chunk) = 0;
+  virtual void force(std::shared_ptr<Chunk> chunk);
 
   // Whether other processes compute for the run.
   virtual bool has_workers() const { return false; }
@@ -97,12 +97,12 @@ class Executor {
   virtual void submit(JobPtr job) = 0;
 
   // How many jobs of a lane can run at once.
-  virtual int width(Lane lane) const = 0;
+  virtual int width(Lane /*lane*/) const { return 1; }
 
   // From inside a job: calls `piece` for 0 to count - 1, on this thread and on any that are idle.
   // Returns when all are done, or throws the exception of the lowest piece that threw.
   using Piece = std::function<void(Workspace&, int64_t)>;
-  virtual void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) = 0;
+  virtual void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece);
 };
 
 }  // namespace feedline

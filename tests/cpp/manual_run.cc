@@ -2,27 +2,17 @@
 
 #include <stdexcept>
 
-#include "runtime/subrun.h"
-
 namespace feedline::test {
 
 ManualRun::ManualRun(const StagePtr& root, const std::string& state)
-    : Runtime(Options()),
-      draws_(choose_draws(*root, {.named = 0})),
-      nodes_(root, *this, draws_),
-      workspace_(*this),
-      queues_(*this) {
+    : ManualRun(root, choose_draws(*root, {.named = 0}), state) {}
+
+ManualRun::ManualRun(const StagePtr& root, std::vector<NodeDraws> draws, const std::string& state)
+    : SerialRun(root, draws), draws_(std::move(draws)) {
   const Progress start = state.empty() ? Progress() : deserialize_state(*root, state).progress;
   received_before_ = start.received;
   cursor_ = std::make_unique<RootCursor>(nodes_, start);
   run_jobs();
-}
-
-ManualRun::~ManualRun() {
-  set_stopping(true);
-  cursor_.reset();
-  run_jobs();
-  nodes_.on_stop();
 }
 
 Recipes ManualRun::pull(size_t count, size_t pull_size) {
@@ -60,28 +50,6 @@ Texts ManualRun::compute(const Recipes& recipes) {
 std::string ManualRun::save() const {
   const int64_t received = std::max(received_before_, cursor_->position());
   return serialize_state(nodes_.root().stage(), draws_, {received, cursor_->snapshot()});
-}
-
-std::unique_ptr<ReadAhead> ManualRun::read_ahead(Node& owner, CursorPtr input,
-                                                 ReadAhead::Plan plan) {
-  return std::make_unique<ChunkQueue>(queues_, owner, std::move(input), std::move(plan));
-}
-
-std::unique_ptr<Subrun> ManualRun::spawn(StagePtr stage, const Node& model, int64_t first) {
-  return start_subrun(std::move(stage), options(), model, first);
-}
-
-void ManualRun::spread(Workspace& workspace, Node& /*node*/, int64_t count, const Piece& piece) {
-  for (int64_t i = 0; i < count; ++i) piece(workspace, i);
-}
-
-bool ManualRun::run_jobs() {
-  const bool found = !jobs_.empty();
-  for (; !jobs_.empty(); jobs_.pop_front()) {
-    workspace_.begin(jobs_.front()->lane());
-    jobs_.front()->execute(workspace_);
-  }
-  return found;
 }
 
 }  // namespace feedline::test

@@ -69,7 +69,7 @@ class WorkerSource {
 
   virtual std::unique_ptr<Transport> connect(const Shipment& shipment) const = 0;
 
-  // The error that user code raised on a worker, from what its WorkerRun::DescribeError gave.
+  // The error that user code raised on a worker, from what that worker's DescribeError gave.
   virtual std::exception_ptr revive(const Error& error, const std::string& /*details*/) const {
     return std::make_exception_ptr(error);
   }

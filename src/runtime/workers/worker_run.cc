@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "base/fail.h"
 #include "plan/plan_wire.h"
 
 namespace feedline {
@@ -45,9 +44,7 @@ WorkerRun::WorkerRun(ParcelReader in, const UserCodeTable& user_code, DescribeEr
   in.expect_end();
 }
 
-WorkerRun::~WorkerRun() {
-  if (nodes_) nodes_->on_stop();
-}
+WorkerRun::~WorkerRun() { nodes_->on_stop(); }
 
 Parcel WorkerRun::serve(const Parcel& request) {
   const WorkRequest work = WorkRequest::unpack(request);
@@ -83,9 +80,5 @@ std::unique_ptr<Subrun> WorkerRun::spawn(StagePtr /*stage*/, const Node& /*model
 }
 
 void WorkerRun::submit(JobPtr /*job*/) { refuse_work_of_the_run(); }
-
-void WorkerRun::spread(Workspace& workspace, Node& /*node*/, int64_t count, const Piece& piece) {
-  for (int64_t i = 0; i < count; ++i) piece(workspace, i);
-}
 
 }  // namespace feedline

@@ -28,10 +28,7 @@ class WorkerRun final : public Runtime, private Executor {
   std::unique_ptr<Subrun> spawn(StagePtr stage, const Node& model, int64_t first) override;
   void before_start(JobPtr job) override { submit(std::move(job)); }
 
-  void force(ChunkPtr chunk) override { submit(std::move(chunk)); }
   void submit(JobPtr job) override;
-  int width(Lane /*lane*/) const override { return 1; }
-  void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) override;
 
   DescribeError describe_;
   std::unique_ptr<NodeTree> nodes_;
