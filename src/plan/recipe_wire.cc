@@ -5,11 +5,6 @@
 #include "plan/workspace.h"
 
 namespace feedline {
-namespace {
-
-constexpr Format kRecipesFormat{"FLRC", "chunk of recipes", 1};
-
-}  // namespace
 
 void Encoded::write(Writer& out) const {
   out.string(bytes);
@@ -86,23 +81,6 @@ Element RecipeReader::values() {
 
 std::shared_ptr<const void> RecipeReader::restore_token() const {
   return nodes_.root().runtime().restore_token();
-}
-
-std::string serialize_recipes(std::span<const Recipe> recipes) {
-  RecipeWriter work(RecipeWriter::Purpose::kWork);
-  work.recipes(recipes);
-  Writer out;
-  work.finish().write(out);
-  return seal(kRecipesFormat, out.take());
-}
-
-Recipes deserialize_recipes(std::string_view bytes, NodeTree& nodes) {
-  Reader in(unseal(kRecipesFormat, bytes));
-  const Encoded encoded = Encoded::read(in);
-  RecipeReader work(encoded, nodes);
-  Recipes recipes = work.recipes();
-  work.expect_end();
-  return recipes;
 }
 
 }  // namespace feedline

@@ -98,8 +98,4 @@ class RecipeReader : public Reader {
   int depth_ = 0;
 };
 
-// A chunk of work as sealed bytes, and back, for another run of the same plan with the same draws.
-std::string serialize_recipes(std::span<const Recipe> recipes);
-Recipes deserialize_recipes(std::string_view bytes, NodeTree& nodes);
-
 }  // namespace feedline

@@ -242,8 +242,12 @@ TEST_P(Conformance, SendsItsPlanAndRecipesToAnotherRun) {
 
     ManualRun sender(plan);
     ManualRun worker(deserialize_plan(sent));
-    const std::string work = serialize_recipes(sender.pull());
-    EXPECT_EQ(worker.compute(deserialize_recipes(work, worker.nodes())), c.elements);
+    RecipeWriter out(RecipeWriter::Purpose::kWork);
+    out.recipes(sender.pull());
+    const Encoded work = out.finish();
+    RecipeReader in(work, worker.nodes());
+    EXPECT_EQ(worker.compute(in.recipes()), c.elements);
+    in.expect_end();
   });
 }
 
