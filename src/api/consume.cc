@@ -1,7 +1,6 @@
 #include "api/consume.h"
 
 #include <algorithm>
-#include <array>
 
 #include "api/fold.h"
 #include "base/checkpoint.h"

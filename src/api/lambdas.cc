@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/access.h"
+#include "stages/tracing.h"
 
 namespace feedline {
 namespace {
@@ -65,11 +65,8 @@ class LambdaGenerator final : public Generator {
 
 TracedFunction function_calling(Dataset::LambdaMap lambda, const ElementSpec& inputs,
                                 ElementSpec outputs) {
-  const OpenTrace open(Trace::begin("", inputs));
-  const CallbackPtr callback = std::make_shared<LambdaCallback>(std::move(lambda));
-  Trace& trace = *open;
-  return trace.finish(apply_op("call", trace.arguments(),
-                               {{"callback", callback}, {"outputs", std::move(outputs)}}));
+  return stages::trace_call("", inputs, std::make_shared<LambdaCallback>(std::move(lambda)),
+                            std::move(outputs));
 }
 
 GeneratorPtr generator_calling(Dataset::GeneratorFactory factory) {

@@ -11,6 +11,11 @@ namespace feedline {
 
 constexpr bool is_finite(int64_t cardinality) { return cardinality >= 0; }
 
+// No position is this far out.
+constexpr int64_t position_bound(int64_t cardinality) {
+  return is_finite(cardinality) ? cardinality : INT64_MAX;
+}
+
 // One after the other.
 constexpr int64_t add_cardinalities(int64_t a, int64_t b) {
   if (a == kInfiniteCardinality || b == kInfiniteCardinality) return kInfiniteCardinality;

@@ -8,6 +8,21 @@
 #include "plan/recipe_wire.h"
 
 namespace feedline {
+namespace {
+
+class RelayCursor final : public Cursor {
+ public:
+  explicit RelayCursor(CursorPtr input) : input_(std::move(input)) {}
+
+ private:
+  Flow advance(Recipes& out, size_t limit) override { return input_->pull(out, limit); }
+  void save_state(RecipeWriter& out) const override { input_->save(out); }
+  void restore_state(RecipeReader& in) override { input_->restore(in); }
+
+  CursorPtr input_;
+};
+
+}  // namespace
 
 Context Context::repeated(int64_t count) const { return {mix(~pass, count), outer, strand}; }
 
@@ -46,6 +61,8 @@ void Cursor::restore(RecipeReader& in) {
   ended_ = in.flag();
   if (!ended_) restore_state(in);
 }
+
+CursorPtr pass_through(CursorPtr input) { return std::make_unique<RelayCursor>(std::move(input)); }
 
 Recipes& RecipeQueue::tail() {
   if (taken_ >= size()) {

@@ -75,6 +75,10 @@ class Cursor {
 
 using CursorPtr = std::unique_ptr<Cursor>;
 
+// For a stage that gives just what `input` does. A cursor counts for one node, so it cannot return
+// `input` itself.
+CursorPtr pass_through(CursorPtr input);
+
 // Recipes that a cursor has and has not passed on yet.
 class RecipeQueue {
  public:

@@ -1,6 +1,5 @@
 #include "plan/held.h"
 
-#include "base/fail.h"
 #include "base/host_lock.h"
 #include "plan/error_wire.h"
 #include "plan/recipe_wire.h"
@@ -107,6 +106,11 @@ bool is_held(const Recipe& recipe) { return recipe.form == kHeldForm; }
 
 Recipe hold(Outcome outcome, const Recipe& recipe) {
   return held_recipe(make_ref<Held>(std::move(outcome), without_values(recipe)));
+}
+
+Recipe hold_error(Error error, std::string_view stage) {
+  error.locate(stage);
+  return hold({{}, std::make_exception_ptr(std::move(error))});
 }
 
 }  // namespace feedline

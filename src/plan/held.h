@@ -3,7 +3,9 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <string_view>
 
+#include "feedline/error.h"
 #include "plan/recipe.h"
 
 namespace feedline {
@@ -52,5 +54,7 @@ bool is_held(const Recipe& recipe);
 
 // The forced recipe for what `recipe` gave.
 Recipe hold(Outcome outcome, const Recipe& recipe = {});
+// The forced recipe for an error that arises in the stage with that label.
+Recipe hold_error(Error error, std::string_view stage);
 
 }  // namespace feedline

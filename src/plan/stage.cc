@@ -14,10 +14,10 @@ namespace {
 
 class IndexCursor final : public Cursor {
  public:
-  IndexCursor(Node& node, Context context) : node_(node), context_(std::move(context)) {
-    const int64_t cardinality = node.stage().cardinality();
-    end_ = is_finite(cardinality) ? cardinality : INT64_MAX;
-  }
+  IndexCursor(Node& node, Context context)
+      : node_(node),
+        context_(std::move(context)),
+        end_(position_bound(node.stage().cardinality())) {}
 
  private:
   Flow advance(Recipes& out, size_t limit) override {

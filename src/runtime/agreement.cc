@@ -1,7 +1,5 @@
 #include "runtime/agreement.h"
 
-#include <algorithm>
-
 #include "base/fail.h"
 #include "plan/plan_wire.h"
 #include "runtime/state.h"

@@ -13,21 +13,18 @@ namespace {
 Recipe wrong_length(const Node& node, int64_t found) {
   const int64_t expected = node.stage().cardinality();
   const bool too_many = is_finite(expected) && found > expected;
-  Error error(Code::kFailedPrecondition,
-              text("its input was to have {} elements, but has {}",
-                   is_finite(expected) ? std::to_string(expected) : "endless",
-                   too_many ? "more" : text("only {}", found)));
-  error.locate(node.label());
-  return hold({{}, std::make_exception_ptr(error)});
+  std::string cause = text("its input was to have {} elements, but has {}",
+                           is_finite(expected) ? std::to_string(expected) : "endless",
+                           too_many ? "more" : text("only {}", found));
+  return hold_error({Code::kFailedPrecondition, std::move(cause)}, node.label());
 }
 
 class CountingCursor final : public Cursor {
  public:
   CountingCursor(Node& node, const Context& context)
-      : node_(node), input_(node.input().open(context)) {
-    const int64_t cardinality = node.stage().cardinality();
-    expected_ = is_finite(cardinality) ? cardinality : INT64_MAX;
-  }
+      : node_(node),
+        input_(node.input().open(context)),
+        expected_(position_bound(node.stage().cardinality())) {}
 
  private:
   Flow advance(Recipes& out, size_t limit) override {
@@ -82,7 +79,7 @@ class AssertCardinalityStage final : public Stage {
       node.input().gather(context, positions, out);
       return;
     }
-    const int64_t found = is_finite(input().cardinality()) ? input().cardinality() : INT64_MAX;
+    const int64_t found = position_bound(input().cardinality());
     for (const int64_t& position : positions) {
       if (position < found && position != cardinality_ - 1) {
         node.input().gather(context, {&position, 1}, out);

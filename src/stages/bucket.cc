@@ -6,7 +6,6 @@
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
 #include "stages/batching.h"
-#include "stages/outer.h"
 #include "stages/probe.h"
 #include "stages/sequences.h"
 #include "stages/stages.h"
@@ -167,11 +166,10 @@ class BucketCursor final : public Cursor {
   std::vector<Recipes> buckets_;
 };
 
-class BucketStage final : public Stage, public MakesBatches {
+class BucketStage final : public ProbingStage, public MakesBatches {
  public:
   BucketStage(StagePtr source, GraphPtr length, bool ordered, Bucketing bucketing)
-      : Stage(kBucketKind, Role::kBarrier, {std::move(source)}),
-        probe_(std::move(length), input(), ordered),
+      : ProbingStage(kBucketKind, std::move(source), std::move(length), ordered),
         bucketing_(std::move(bucketing)) {
     check_arguments();
     const bool pads = bucketing_.pad != Bucketing::Pad::kNot;
@@ -181,8 +179,6 @@ class BucketStage final : public Stage, public MakesBatches {
       spec_[i].shape = row.with_inserted(0, Shape::kUnknown);
     }
     if (cardinality_ != kInfiniteCardinality) cardinality_ = kUnknownCardinality;
-    make_random(probe_.function());
-    probe_.settle(traits_);
     make_groups(traits_, std::ranges::max(bucketing_.batch_sizes));
   }
 
@@ -198,9 +194,6 @@ class BucketStage final : public Stage, public MakesBatches {
     bucketing_.padding.write(out);
     return hash_bytes(out.take(), probe_.mapping().hash());
   }
-  std::string function_name() const override { return probe_.function().name; }
-  std::vector<UserCodePtr> user_code() const override { return probe_.function().user_code(); }
-  std::string notes(Rewriting rewriting) const override { return probe_.notes(rewriting); }
 
   std::vector<int64_t> batch_sizes() const override { return bucketing_.batch_sizes; }
   StagePtr resized(StagePtr input, std::span<const int64_t> sizes) const override {
@@ -254,7 +247,6 @@ class BucketStage final : public Stage, public MakesBatches {
 
   BucketState& state(Node& node) const { return node.state<BucketState>(probe_, bucketing_); }
 
-  Probe probe_;
   Bucketing bucketing_;
 };
 

@@ -1,10 +1,9 @@
 #include "stages/closure.h"
 
-#include <algorithm>
-
 #include "expr/open_traces.h"
 #include "plan/held.h"
 #include "stages/stages.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
@@ -67,17 +66,17 @@ CapturedDataset capture_from_several(StagePtr dataset, const Traces& traces) {
       spec.push_back(value.spec());
     }
   }
-  const std::shared_ptr<Trace> all = Trace::begin("", spec);
-  const std::unique_ptr<Trace, void (*)(Trace*)> ending(all.get(), [](Trace* t) { t->abandon(); });
-  const std::vector<Value> arguments = all->arguments();
-  for (const Value& argument : arguments) all->bind(argument);
-  std::span<const Value> rest = arguments;
-  for (const auto& trace : traces) {
-    const size_t share = trace->bound_values().size();
-    dataset = instantiate(closed(dataset, trace->scope()), rest.first(share));
-    rest = rest.subspan(share);
-  }
-  return {closed(std::move(dataset), all->scope()), std::move(components)};
+  return with_trace("", spec, [&](Trace& all) -> CapturedDataset {
+    const std::vector<Value> arguments = all.arguments();
+    for (const Value& argument : arguments) all.bind(argument);
+    std::span<const Value> rest = arguments;
+    for (const auto& trace : traces) {
+      const size_t share = trace->bound_values().size();
+      dataset = instantiate(closed(dataset, trace->scope()), rest.first(share));
+      rest = rest.subspan(share);
+    }
+    return {closed(std::move(dataset), all.scope()), std::move(components)};
+  });
 }
 
 }  // namespace

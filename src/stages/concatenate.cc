@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/shapes.h"
 #include "plan/node.h"
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
+#include "stages/common_spec.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
@@ -47,15 +47,9 @@ class ConcatenateStage final : public Stage {
  public:
   explicit ConcatenateStage(std::vector<StagePtr> sources)
       : Stage("concatenate", Role::kOrder, std::move(sources)) {
+    spec_ = common_spec(inputs());
     cardinality_ = 0;
     for (const StagePtr& each : inputs()) {
-      if (!std::ranges::equal(spec_, each->spec(), {}, &TensorSpec::dtype, &TensorSpec::dtype)) {
-        fail(Code::kWrongType, "the datasets must have the same dtypes, got {} and {}",
-             describe(spec_), describe(each->spec()));
-      }
-      for (size_t i = 0; i < spec_.size(); ++i) {
-        spec_[i].shape = common_shape(spec_[i].shape, each->spec()[i].shape);
-      }
       if (is_finite(cardinality_)) starts_.push_back(cardinality_);
       cardinality_ = add_cardinalities(cardinality_, each->cardinality());
       traits_.indexable = traits_.indexable && cardinality_ != kUnknownCardinality;
@@ -86,7 +80,6 @@ class ConcatenateStage final : public Stage {
 };
 
 const bool kConcatenateStageRegistered = register_stage("concatenate", [](PlanReader& in) {
-  in.input();
   return make_stage<ConcatenateStage>("concatenate", in.inputs);
 });
 

@@ -1,7 +1,5 @@
 #include "stages/count.h"
 
-#include "plan/node.h"
-
 namespace feedline::stages {
 
 Count::Count(const Value& value, std::string_view what) {
@@ -56,22 +54,6 @@ void check_parallel_calls(std::optional<int64_t> parallel_calls) {
   if (parallel_calls && *parallel_calls != kAutotune) {
     at_least(1, *parallel_calls, "num_parallel_calls");
   }
-}
-
-std::string seed_arguments(std::optional<int64_t> seed, bool reshuffle) {
-  std::vector<std::string> parts;
-  if (seed) parts.push_back(text("seed={}", *seed));
-  if (!reshuffle) parts.emplace_back("fixed");
-  return join(parts);
-}
-
-// A fixed order must be the same wherever the stage is used, or `take` and `skip` of it would
-// overlap.
-uint64_t order_key(const Node& node, const Context& context, std::optional<int64_t> seed,
-                   bool reshuffle) {
-  constexpr int64_t kOrdinal = -1;  // No op of a function has it.
-  if (!reshuffle) return node.fixed_keys().for_op(seed, kOrdinal);
-  return mix(node.keys().for_op(seed, kOrdinal), context.pass);
 }
 
 }  // namespace feedline::stages

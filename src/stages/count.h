@@ -37,13 +37,6 @@ int64_t at_least(int64_t least, int64_t value, std::string_view what);
 // Throws unless it is absent, positive or kAutotune.
 void check_parallel_calls(std::optional<int64_t> parallel_calls);
 
-// "seed=1, fixed", for Stage::arguments().
-std::string seed_arguments(std::optional<int64_t> seed, bool reshuffle);
-
-// The key of a stage that decides an order.
-uint64_t order_key(const Node& node, const Context& context, std::optional<int64_t> seed,
-                   bool reshuffle);
-
 // Makes a stage, and opens any error with `name`.
 template <class T, class... Args>
 StagePtr make_stage(std::string_view name, Args&&... args) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "plan/node.h"
+
 namespace feedline::stages {
 namespace {
 
@@ -30,6 +32,22 @@ bool lists_stage(const WeakStages& stages, const std::weak_ptr<const Stage>& wan
 }
 
 }  // namespace
+
+std::string seed_arguments(std::optional<int64_t> seed, bool reshuffle) {
+  std::vector<std::string> parts;
+  if (seed) parts.push_back(text("seed={}", *seed));
+  if (!reshuffle) parts.emplace_back("fixed");
+  return join(parts);
+}
+
+// A fixed order must be the same wherever the stage is used, or `take` and `skip` of it would
+// overlap.
+uint64_t order_key(const Node& node, const Context& context, std::optional<int64_t> seed,
+                   bool reshuffle) {
+  constexpr int64_t kOrdinal = -1;  // No op of a function has it.
+  if (!reshuffle) return node.fixed_keys().for_op(seed, kOrdinal);
+  return mix(node.keys().for_op(seed, kOrdinal), context.pass);
+}
 
 StagePtr with_own_draws(StagePtr stage) {
   // Each seed counts its own eager draws, so this one moves none of the user's.

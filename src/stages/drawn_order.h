@@ -13,6 +13,13 @@
 // What the stages that draw an order have in common, for those that must know whether one lasts.
 namespace feedline::stages {
 
+// "seed=1, fixed", for Stage::arguments().
+std::string seed_arguments(std::optional<int64_t> seed, bool reshuffle);
+
+// The key of a stage that decides an order.
+uint64_t order_key(const Node& node, const Context& context, std::optional<int64_t> seed,
+                   bool reshuffle);
+
 class DrawnOrder {
  public:
   DrawnOrder(std::optional<int64_t> seed, bool redraws) : seed_(seed), redraws_(redraws) {}

@@ -3,6 +3,7 @@
 #include "base/host_lock.h"
 #include "stages/lengths.h"
 #include "stages/stages.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
@@ -41,18 +42,6 @@ class OnDemandStage final : public Stage {
 const bool kOnDemandStageRegistered = register_stage(
     "on_demand", [](PlanReader& in) { return make_stage<OnDemandStage>("on_demand", in.input()); });
 
-TracedFunction trace_fetch(const ElementSpec& position, const CallbackPtr& get,
-                           const ElementSpec& spec) {
-  const std::shared_ptr<Trace> trace = Trace::begin("from_indexable", position);
-  try {
-    return trace->finish(
-        apply_op("call", trace->arguments(), {{"callback", get}, {"outputs", spec}}));
-  } catch (...) {
-    trace->abandon();
-    throw;
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<std::mutex> CallLock::mutex() {
@@ -69,8 +58,8 @@ StagePtr from_indexable(CallbackPtr get, const ElementSpec& spec, int64_t length
   in_context("from_indexable", [&] { check_parallel_calls(parallel_calls); });
   if (!parallel_calls) get = std::make_shared<LockedCallback>(std::move(get), std::move(lock));
   const StagePtr positions = range(0, length, 1, DType::kInt64);
-  StagePtr items =
-      map(positions, trace_fetch(positions->spec(), get, spec), parallel_calls.value_or(1));
+  StagePtr items = map(positions, trace_call("from_indexable", positions->spec(), get, spec),
+                       parallel_calls.value_or(1));
   return parallel_calls ? items : make_stage<OnDemandStage>("on_demand", items);
 }
 

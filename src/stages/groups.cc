@@ -7,6 +7,7 @@
 #include "stages/barrier.h"
 #include "stages/node_form.h"
 #include "stages/stacked.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
@@ -180,12 +181,14 @@ StagePtr with_number(StagePtr input, const TracedFunction& function, size_t read
   StagePtr numbered = map(std::move(input), {std::move(graph), function.captures}, {});
   if (given[0] == TensorSpec{DType::kInt64, Shape()}) return numbered;
 
-  const std::shared_ptr<Trace> trace = Trace::begin("to_int64", numbered->spec());
-  std::vector<Value> values = trace->arguments();
-  Value& value = values[place];
-  value = apply_op("ensure_shape", {&value, 1}, {{"shape", std::vector<int64_t>()}})[0];
-  value = apply_op("cast", {&value, 1}, {{"dtype", DType::kInt64}})[0];
-  return map(std::move(numbered), trace->finish(values), {});
+  const TracedFunction to_int64 =
+      trace_function("to_int64", numbered->spec(), [&](std::vector<Value> values) {
+        Value& value = values[place];
+        value = apply_op("ensure_shape", {&value, 1}, {{"shape", std::vector<int64_t>()}})[0];
+        value = apply_op("cast", {&value, 1}, {{"dtype", DType::kInt64}})[0];
+        return values;
+      });
+  return map(std::move(numbered), to_int64, {});
 }
 
 StagePtr with_key(StagePtr input, const TracedFunction& key) {

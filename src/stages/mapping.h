@@ -11,7 +11,7 @@
 #include "expr/program.h"
 #include "plan/node.h"
 
-// How a function comes to be owed to recipes. map and filter share it.
+// How a function comes to be owed to recipes. map, scan and the probes share it.
 namespace feedline::stages {
 
 // A stage's function, and the programs compiled from it. Thread-safe.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/shapes.h"
 #include "base/tensors.h"
+#include "stages/common_spec.h"
 #include "stages/drawn_order.h"
 #include "stages/mix_cursor.h"
 #include "stages/mixing.h"
@@ -16,22 +16,6 @@ namespace {
 constexpr std::string_view kSampleKind = "sample_from_datasets";
 constexpr std::string_view kChooseKind = "choose_from_datasets";
 
-// The spec that fits the elements of all.
-ElementSpec mixed_spec(std::span<const StagePtr> inputs) {
-  if (inputs.empty()) invalid("it needs at least one dataset");
-  ElementSpec spec = inputs[0]->spec();
-  for (const StagePtr& each : inputs) {
-    if (!std::ranges::equal(spec, each->spec(), {}, &TensorSpec::dtype, &TensorSpec::dtype)) {
-      fail(Code::kWrongType, "the datasets must have the same dtypes, got {} and {}",
-           describe(spec), describe(each->spec()));
-    }
-    for (size_t i = 0; i < spec.size(); ++i) {
-      spec[i].shape = common_shape(spec[i].shape, each->spec()[i].shape);
-    }
-  }
-  return spec;
-}
-
 // If it is `guided`, its first input decides among the others.
 class MixStage : public Stage {
  public:
@@ -42,7 +26,7 @@ class MixStage : public Stage {
       : Stage(kind, guided ? Role::kBarrier : Role::kOrder, std::move(sources)),
         guided_(guided),
         stop_on_empty_(stop_on_empty) {
-    spec_ = mixed_spec(mixed());
+    spec_ = common_spec(mixed());
     traits_.settle();
     for (const StagePtr& each : mixed()) {
       traits_.owes_work = traits_.owes_work || each->traits().owes_work;

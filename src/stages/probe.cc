@@ -26,13 +26,6 @@ void Probe::require_predicate() const {
   }
 }
 
-void Probe::settle(Traits& traits) const {
-  traits.settle();
-  traits.has_user_code = traits.has_user_code || mapping_.calls_user_code();
-  traits.has_ordered_code = traits.has_ordered_code || ordered_;
-  if (ordered_) traits.lookahead = traits.prefetch = 0;
-}
-
 std::string Probe::notes(Rewriting rewriting) const {
   return mapping_.calls_user_code() ? "" : "native: " + list_ops({&function_, 1}, rewriting);
 }
@@ -52,14 +45,21 @@ ReadAhead::Plan Probe::plan(Mapper& mapper, const Context& context) const {
   return plan;
 }
 
-Recipe Probe::read(Node& node, RecipeReader& in) const {
-  in.index(1);
-  return node.state<Mapper>(mapping_).read(in);
+ProbingStage::ProbingStage(std::string_view kind, StagePtr source, GraphPtr function, bool ordered)
+    : Stage(kind, Role::kBarrier, {std::move(source)}),
+      probe_(std::move(function), input(), ordered) {
+  make_random(probe_.function());
+  traits_.settle();
+  traits_.has_user_code = traits_.has_user_code || probe_.mapping().calls_user_code();
+  if (probe_.is_ordered()) {
+    traits_.has_ordered_code = true;
+    traits_.lookahead = traits_.prefetch = 0;
+  }
 }
 
-Recipe Probe::element_of(Recipe& recipe, Outcome& outcome) {
-  outcome.values.pop_back();
-  return outcome.values.empty() ? std::move(recipe) : hold(std::move(outcome), recipe);
+Recipe ProbingStage::read_recipe(Node& node, RecipeReader& in) const {
+  in.index(1);  // See Mapping::is_probe().
+  return node.state<Mapper>(probe_.mapping()).read(in);
 }
 
 ReadAhead::Plan Probed::in_columns(ReadAhead::Plan plan) {
@@ -74,6 +74,19 @@ ReadAhead::Plan Probed::in_columns(ReadAhead::Plan plan) {
 
 const Tensor& Probed::verdicts() const {
   return chunk_.column ? chunk_.column : chunk_.outcomes[index_].values.back();
+}
+
+bool Probed::passes(const Node& node) {
+  if (has_failed()) return true;
+  try {
+    if (!is_in_column() && verdicts().shape().rank() != 0) {
+      invalid("the predicate must give a scalar, got shape {}", verdicts().shape());
+    }
+  } catch (const Error&) {
+    fail_in(node);
+    return true;
+  }
+  return verdicts().data<bool>()[place()];
 }
 
 void Probed::fail_in(const Node& node) {

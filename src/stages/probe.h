@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "plan/runtime.h"
 #include "stages/mapping.h"
@@ -21,8 +22,6 @@ class Probe {
 
   // Throws unless the verdict is a bool.
   void require_predicate() const;
-  // Turns the traits of the input into those of a stage that passes on what it has probed.
-  void settle(Traits& traits) const;
   // As Stage::notes().
   std::string notes(Rewriting rewriting) const;
 
@@ -30,17 +29,29 @@ class Probe {
   CursorPtr open_input(Node& node, const Context& context) const;
   ReadAhead::Plan plan(Mapper& mapper, const Context& context) const;
 
-  // As Stage::read_recipe(), for a node whose state is its Mapper. Only workers are sent these.
-  Recipe read(Node& node, RecipeReader& in) const;
-
-  // What to pass on for an element, given an outcome that is no error. It uses up both.
-  static Recipe element_of(Recipe& recipe, Outcome& outcome);
-
  private:
   GraphPtr function_;
   bool ordered_;
   Mapping mapping_;
   ElementSpec spec_;
+};
+
+// The base of a barrier that has a probe.
+class ProbingStage : public Stage {
+ public:
+  std::string arguments() const override { return probe_.is_ordered() ? "in order" : ""; }
+  uint64_t content_hash() const override { return probe_.mapping().hash(); }
+  std::string function_name() const final { return probe_.function().name; }
+  std::vector<UserCodePtr> user_code() const final { return probe_.function().user_code(); }
+  std::string notes(Rewriting rewriting) const final { return probe_.notes(rewriting); }
+
+  // For a node whose state is its Mapper. Only workers are sent these recipes.
+  Recipe read_recipe(Node& node, RecipeReader& in) const override;
+
+ protected:
+  ProbingStage(std::string_view kind, StagePtr source, GraphPtr function, bool ordered);
+
+  const Probe probe_;
 };
 
 // An element of a chunk that was computed by a probe's plan.
@@ -61,6 +72,10 @@ class Probed {
   const Tensor& verdicts() const;
   bool is_in_column() const { return static_cast<bool>(chunk_.column); }
   int64_t place() const { return chunk_.column ? static_cast<int64_t>(index_) : 0; }
+
+  // For a predicate's verdict: whether the element is passed on, as an error is. One whose verdict
+  // is no scalar fails in `node`.
+  bool passes(const Node& node);
 
   // For a catch block: makes it fail with the exception in flight.
   void fail_in(const Node& node);

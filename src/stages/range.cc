@@ -1,7 +1,5 @@
 // range and counter. A recipe's position is the value itself.
 
-#include <algorithm>
-
 #include "base/dtypes.h"
 #include "kernels/chain.h"
 #include "kernels/sequence.h"

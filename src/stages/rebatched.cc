@@ -10,18 +10,6 @@
 namespace feedline::stages {
 namespace {
 
-class RebatchedCursor final : public Cursor {
- public:
-  explicit RebatchedCursor(CursorPtr input) : input_(std::move(input)) {}
-
- private:
-  Flow advance(Recipes& out, size_t limit) override { return input_->pull(out, limit); }
-  void save_state(RecipeWriter& out) const override { input_->save(out); }
-  void restore_state(RecipeReader& in) override { input_->restore(in); }
-
-  CursorPtr input_;
-};
-
 // Whether every tensor of spec `narrow` is one of spec `wide`.
 bool is_within_spec(const TensorSpec& narrow, const TensorSpec& wide) {
   return narrow.dtype == wide.dtype && common_shape(narrow.shape, wide.shape) == wide.shape;
@@ -39,7 +27,7 @@ class RebatchedStage final : public Stage {
   }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    return std::make_unique<RebatchedCursor>(node.input().open(context));
+    return pass_through(node.input().open(context));
   }
 
   void write(PlanWriter& out) const override { out.spec(spec_); }

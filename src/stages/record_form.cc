@@ -1,7 +1,5 @@
 #include "stages/record_form.h"
 
-#include <cstring>
-
 #include "base/fail.h"
 
 namespace feedline::stages {

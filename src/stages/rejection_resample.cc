@@ -7,6 +7,7 @@
 #include "plan/recipe_wire.h"
 #include "stages/barrier.h"
 #include "stages/count.h"
+#include "stages/drawn_order.h"
 #include "stages/mixing.h"
 #include "stages/weights.h"
 

@@ -16,10 +16,10 @@ bool is_one_of_several_shares(const Stage& stage) {
 
 // To end would leave the other replicas waiting, or tilt a mix. With this code nothing skips it.
 Recipe empty_share(const Node& node) {
-  Error error(Code::kUnavailable,
-              "this replica's share of the data is empty; with so little, distribute by batch");
-  error.locate(node.label());
-  return hold({{}, std::make_exception_ptr(error)});
+  return hold_error(
+      {Code::kUnavailable,
+       "this replica's share of the data is empty; with so little, distribute by batch"},
+      node.label());
 }
 
 class RepeatCursor final : public Cursor {
@@ -95,7 +95,7 @@ class RepeatStage final : public Stage {
 
   void gather(Node& node, const Context& context, std::span<const int64_t> positions,
               Recipes& out) const override {
-    const int64_t length = is_finite(input().cardinality()) ? input().cardinality() : INT64_MAX;
+    const int64_t length = position_bound(input().cardinality());
     std::vector<int64_t> within;
     for (size_t i = 0; i < positions.size(); within.clear()) {
       const int64_t pass = positions[i] / length;

@@ -3,21 +3,10 @@
 #include "plan/node.h"
 #include "stages/records.h"
 #include "stages/stages.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
-
-class ShardsCursor final : public Cursor {
- public:
-  explicit ShardsCursor(CursorPtr input) : input_(std::move(input)) {}
-
- private:
-  Flow advance(Recipes& out, size_t limit) override { return input_->pull(out, limit); }
-  void save_state(RecipeWriter& out) const override { input_->save(out); }
-  void restore_state(RecipeReader& in) override { input_->restore(in); }
-
-  CursorPtr input_;
-};
 
 class ShardsStage final : public Stage, public ReadsShards {
  public:
@@ -29,7 +18,7 @@ class ShardsStage final : public Stage, public ReadsShards {
   std::optional<ShardList> shard_list() const override { return shard_list_of(input()); }
 
   CursorPtr open(Node& node, const Context& context) const override {
-    return std::make_unique<ShardsCursor>(node.input().open(context));
+    return pass_through(node.input().open(context));
   }
 
   void write(PlanWriter& out) const override { out.count(cardinality_); }
@@ -40,13 +29,9 @@ const bool kShardsStageRegistered = register_stage("shards", [](PlanReader& in) 
 });
 
 DatasetFunction trace_shard_reading(const ElementSpec& spec, const NamedFormat& format) {
-  const std::shared_ptr<Trace> trace = Trace::begin("", spec);
-  try {
-    return DatasetFunction::finish(*trace, records(from_tensors(trace->arguments()), format));
-  } catch (...) {
-    trace->abandon();
-    throw;
-  }
+  return with_trace("", spec, [&](Trace& trace) {
+    return DatasetFunction::finish(trace, records(from_tensors(trace.arguments()), format));
+  });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "stages/mixing.h"
 #include "stages/stages.h"
 #include "stages/store/stored.h"
+#include "stages/tracing.h"
 #include "stages/variation.h"
 #include "stages/weights.h"
 
@@ -61,16 +62,12 @@ void divide_by_position(const StagePtr& input, std::span<const int64_t> bounds, 
 
 // The elements whose hash, among kSplitScale, is in [low, high).
 StagePtr with_hash_between(const StagePtr& input, int64_t low, int64_t high, uint64_t key) {
-  const std::shared_ptr<Trace> trace = Trace::begin("split", input->spec());
-  try {
-    const Attrs attrs = {
-        {"key", static_cast<int64_t>(key)}, {"scale", kSplitScale}, {"low", low}, {"high", high}};
-    const std::vector<Value> verdict = apply_op("hash_between", trace->arguments(), attrs);
-    return filter(input, trace->finish(verdict), /*ordered=*/false);
-  } catch (...) {
-    trace->abandon();
-    throw;
-  }
+  const Attrs attrs = {
+      {"key", static_cast<int64_t>(key)}, {"scale", kSplitScale}, {"low", low}, {"high", high}};
+  const auto verdict = [&](const std::vector<Value>& components) {
+    return apply_op("hash_between", components, attrs);
+  };
+  return filter(input, trace_function("split", input->spec(), verdict), /*ordered=*/false);
 }
 
 [[noreturn]] void refuse_split(const Stage& stage, const Stage& cause) {

@@ -4,6 +4,7 @@
 
 #include "plan/held.h"
 #include "stages/rows.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
@@ -16,12 +17,14 @@ bool needs_box(const TensorSpec& spec) {
 StagePtr map_boxes(const char* name, StagePtr input, const ElementSpec& element,
                    Value (*change)(const Value&, const TensorSpec&)) {
   if (std::ranges::none_of(element, needs_box)) return input;
-  const std::shared_ptr<Trace> trace = Trace::begin(name, input->spec());
-  std::vector<Value> components = trace->arguments();
-  for (size_t i = 0; i < components.size(); ++i) {
-    if (needs_box(element[i])) components[i] = change(components[i], element[i]);
-  }
-  return map(std::move(input), trace->finish(components), {});
+  const TracedFunction function =
+      trace_function(name, input->spec(), [&](std::vector<Value> components) {
+        for (size_t i = 0; i < components.size(); ++i) {
+          if (needs_box(element[i])) components[i] = change(components[i], element[i]);
+        }
+        return components;
+      });
+  return map(std::move(input), function, {});
 }
 
 Value box_component(const Value& value, const TensorSpec& /*spec*/) {

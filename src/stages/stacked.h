@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "plan/recipe.h"
 #include "stages/stages.h"

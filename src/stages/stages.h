@@ -9,9 +9,10 @@
 #include "plan/stage.h"
 #include "stages/count.h"
 
-// A factory for each stage. They mean what the public Dataset methods of the same names mean, and
-// their errors open with that name. Inside a function that returns a dataset, a Value or a Count
-// may be symbolic, and a function may capture.
+// The factories of the common stages. Families such as mixing.h have headers of their own, and keep
+// to the same rules. A factory means what the public Dataset method of its name means, and its
+// errors open with that name. Inside a function that returns a dataset, a Value or a Count may be
+// symbolic, and a function may capture.
 namespace feedline::stages {
 
 StagePtr from_tensor_slices(std::span<const Value> components);

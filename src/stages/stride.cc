@@ -26,9 +26,7 @@ struct Stride {
 class StrideCursor final : public Cursor {
  public:
   StrideCursor(Node& node, const Context& context, const Stride& stride)
-      : step_(stride.step),
-        to_drop_(stride.first),
-        left_(is_finite(stride.count) ? stride.count : INT64_MAX) {
+      : step_(stride.step), to_drop_(stride.first), left_(position_bound(stride.count)) {
     if (left_ > 0) input_ = node.input().open(context);
   }
 

@@ -9,6 +9,7 @@
 #include "kernels/convert.h"
 #include "stages/records.h"
 #include "stages/stages.h"
+#include "stages/tracing.h"
 
 namespace feedline::stages {
 namespace {
@@ -46,14 +47,10 @@ Attrs attrs_of(const CsvLayout& layout) {
 StagePtr rows_of(const TableSurvey& survey, const TablePart& part) {
   const StagePtr paths = from_tensor_slices(std::vector{strings(part.paths)});
   const StagePtr rows = records(paths, NamedFormat("csv", attrs_of(part.layout)));
-  const std::shared_ptr<Trace> trace = Trace::begin("columns", rows->spec());
-  try {
-    return map(rows, trace->finish(parse_table_row(trace->arguments()[0], survey, part)),
-               std::nullopt);
-  } catch (...) {
-    trace->abandon();
-    throw;
-  }
+  const auto parse = [&](const std::vector<Value>& row) {
+    return parse_table_row(row[0], survey, part);
+  };
+  return map(rows, trace_function("columns", rows->spec(), parse), std::nullopt);
 }
 
 // By halves, since each join copies the list of what it joins.

@@ -164,7 +164,7 @@ class WindowStage final : public Stage {
               Recipes& out) const override {
     using Wide = WindowLayout::Wide;
     const WindowLayout layout = counts_.get(context);
-    const int64_t length = is_finite(input().cardinality()) ? input().cardinality() : INT64_MAX;
+    const int64_t length = position_bound(input().cardinality());
     const bool may_share = layout.shift < layout.size && layout.stride <= layout.size;
     std::vector<int64_t> sources;
     Recipes rows;

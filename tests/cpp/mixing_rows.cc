@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "api/access.h"
 #include "conformance.h"

@@ -52,14 +52,11 @@ class DistributeCursor final : public Cursor {
     }
     if (flow != Flow::kEnd || steps_ >= promised_) return flow;
     if (!pulled_.empty()) return Flow::kMore;
-    try {
-      fail(Code::kFailedPrecondition,
-           "this replica's share of the data gave only {} batches, and the others may go on; with "
-           "so little data, distribute by batch",
-           steps_);
-    } catch (const Error&) {
-      out.push_back(hold({{}, capture_error(form_.node().label())}));
-    }
+    std::string cause = text(
+        "this replica's share of the data gave only {} batches, and the others may go on; with "
+        "so little data, distribute by batch",
+        steps_);
+    out.push_back(hold_error({Code::kFailedPrecondition, std::move(cause)}, form_.node().label()));
     return Flow::kEnd;
   }
 
@@ -166,7 +163,7 @@ class DistributeStage final : public Stage {
   CursorPtr open(Node& node, const Context& context) const override {
     int64_t promised = 0;
     if (own_.by_source && own_.replica.count > 1 && own_.ending == Sharing::Ending::kTogether) {
-      promised = is_finite(cardinality_) ? cardinality_ : INT64_MAX;
+      promised = position_bound(cardinality_);
     }
     return std::make_unique<DistributeCursor>(
         node.state<DistributeForm>(choice_),

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "io/store/saved.h"
+#include "plan/plan_wire.h"
 #include "plan/recipe_wire.h"
-#include "stages/count.h"
 #include "stages/node_form.h"
 #include "stages/store/stored.h"
 

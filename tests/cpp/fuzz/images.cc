@@ -1,6 +1,5 @@
 // Targets for the image formats. Each also checks that a crop equals the same part of the whole.
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "image_files.h"

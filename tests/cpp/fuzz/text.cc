@@ -1,6 +1,5 @@
 // Lines, CSV rows, the detection of a table's form, and transcoding.
 
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 
