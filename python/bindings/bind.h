@@ -32,6 +32,9 @@ ElementSpec from_plain(const std::vector<PlainSpec>& spec);
 // An argument of None is left out.
 Attrs to_attrs(const nb::kwargs& arguments);
 
+// The user can write to any concrete tensor through NumPy, so a graph keeps copies.
+std::vector<Value> with_private_constants(std::vector<Value> values);
+
 // What Python calls a Stage.
 struct Plan {
   StagePtr stage;

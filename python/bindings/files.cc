@@ -2,6 +2,7 @@
 
 #include "api/indexed.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "io/tfrecord_writer.h"
 #include "stages/records.h"
@@ -35,13 +36,13 @@ const bool kFilesBound = register_bindings([](nb::module_& module) {
   nb::class_<TFRecordWriter>(module, "TFRecordWriter")
       .def("__init__",
            [](TFRecordWriter* self, const nb::bytes& path, int compression) {
-             const std::string name(path.c_str(), path.size());
+             const std::string name = as_string(path);
              const WithoutGil released;
              new (self) TFRecordWriter(name, static_cast<Compression>(compression));
            })
       .def("write",
            [](TFRecordWriter& self, const nb::bytes& record) {
-             const std::string_view bytes(record.c_str(), record.size());
+             const std::string_view bytes = as_view(record);
              const WithoutGil released;
              self.write(bytes);
            })

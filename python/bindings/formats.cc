@@ -4,6 +4,7 @@
 
 #include "base/dtypes.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "bindings/user_code.h"
 #include "expr/ops/json_fields.h"
@@ -14,13 +15,6 @@
 namespace feedline::python {
 namespace {
 
-std::vector<std::string> paths_from_bytes(const std::vector<nb::bytes>& files) {
-  std::vector<std::string> paths;
-  paths.reserve(files.size());
-  for (const nb::bytes& path : files) paths.emplace_back(path.c_str(), path.size());
-  return paths;
-}
-
 std::vector<std::pair<JsonPath, PlainSpec>> survey_json(const std::vector<nb::bytes>& files,
                                                         std::vector<std::string> columns,
                                                         const std::map<std::string, int>& dtypes,
@@ -28,7 +22,7 @@ std::vector<std::pair<JsonPath, PlainSpec>> survey_json(const std::vector<nb::by
   JsonOptions options{std::move(columns)};
   for (const auto& [name, number] : dtypes) options.dtypes[name] = dtype_from_number(number);
   if (sample_bytes) options.sample_bytes = *sample_bytes;
-  const std::vector<std::string> paths = paths_from_bytes(files);
+  const std::vector<std::string> paths = as_strings(files);
   const WithoutGil released;
   std::vector<std::pair<JsonPath, PlainSpec>> fields;
   for (const auto& [path, spec] :
@@ -39,14 +33,14 @@ std::vector<std::pair<JsonPath, PlainSpec>> survey_json(const std::vector<nb::by
 }
 
 std::vector<nb::bytes> survey_tar(const std::vector<nb::bytes>& files) {
-  const std::vector<std::string> paths = paths_from_bytes(files);
+  const std::vector<std::string> paths = as_strings(files);
   const std::vector<std::string> found = in_context("webdataset", [&] {
     const WithoutGil released;
     return survey_tar_extensions(paths, check_signals);
   });
   std::vector<nb::bytes> extensions;
   extensions.reserve(found.size());
-  for (const std::string& each : found) extensions.emplace_back(each.data(), each.size());
+  for (const std::string& each : found) extensions.push_back(as_python_bytes(each));
   return extensions;
 }
 
@@ -73,7 +67,7 @@ const bool kFormatsBound = register_bindings([](nb::module_& module) {
   nb::class_<ParquetFile>(module, "ParquetFile")
       .def("__init__",
            [](ParquetFile* self, const nb::bytes& path) {
-             const std::string name(path.c_str(), path.size());
+             const std::string name = as_string(path);
              const WithoutGil released;
              new (self)
                  ParquetFile(in_context("parquet", [&] { return ParquetFile::look_at(name); }));

@@ -3,6 +3,7 @@
 #include "base/dtypes.h"
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "io/example.h"
 #include "io/protobuf.h"
 #include "io/varints.h"
@@ -13,16 +14,15 @@ namespace {
 nb::list split_message(const nb::bytes& message) {
   nb::list parts;
   protobuf::checked([&] {
-    protobuf::for_each_part(
-        {message.c_str(), message.size()}, [&](uint32_t number, std::string_view contents) {
-          parts.append(nb::make_tuple(number, nb::bytes(contents.data(), contents.size())));
-        });
+    protobuf::for_each_part(as_view(message), [&](uint32_t number, std::string_view contents) {
+      parts.append(nb::make_tuple(number, as_python_bytes(contents)));
+    });
   });
   return parts;
 }
 
 nb::object decode_list(const nb::bytes& message, int dtype) {
-  const Bytes copy({message.c_str(), message.size()});
+  const Bytes copy(as_view(message));
   const example::List list(dtype_from_number(dtype), copy.view());
   Tensor values(dtype_from_number(dtype), {static_cast<int64_t>(list.size())});
   list.read(copy, values, 0, values.size());
@@ -35,8 +35,7 @@ const bool kMessagesBound = register_bindings([](nb::module_& module) {
   module.def("split_message", split_message);
   module.def("decode_list", decode_list);
   module.def("encode_varints", [](const std::vector<int64_t>& values) {
-    const std::string packed = encode_varints(values);
-    return nb::bytes(packed.data(), packed.size());
+    return as_python_bytes(encode_varints(values));
   });
 });
 

@@ -1,8 +1,8 @@
-#include "base/dtypes.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "bindings/hooks.h"
 #include "io/idx.h"
@@ -20,33 +20,6 @@ std::vector<void (*)(nb::module_&)>& module_parts() {
 bool register_bindings(void (*bind)(nb::module_&)) {
   module_parts().push_back(bind);
   return true;
-}
-
-std::vector<StagePtr> stages_of(const std::vector<Plan>& plans) {
-  std::vector<StagePtr> stages;
-  stages.reserve(plans.size());
-  for (const Plan& each : plans) stages.push_back(each.stage);
-  return stages;
-}
-
-PlainSpec to_plain(const TensorSpec& spec) {
-  PlainSpec plain{static_cast<int>(spec.dtype), std::nullopt};
-  if (spec.shape.has_rank()) plain.second.emplace(spec.shape.begin(), spec.shape.end());
-  return plain;
-}
-
-std::vector<PlainSpec> to_plain(const ElementSpec& spec) {
-  std::vector<PlainSpec> plain;
-  for (const TensorSpec& component : spec) plain.push_back(to_plain(component));
-  return plain;
-}
-
-ElementSpec from_plain(const std::vector<PlainSpec>& spec) {
-  ElementSpec result;
-  for (const auto& [dtype, dims] : spec) {
-    result.push_back({dtype_from_number(dtype), dims ? Shape(*dims) : Shape::unknown()});
-  }
-  return result;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
@@ -67,7 +40,7 @@ NB_MODULE(_core, module) {
   module.def("set_limit",
              [](int which, int64_t value) { set_limit(static_cast<Limit>(which), value); });
   module.def("read_idx", [](const nb::bytes& path) {
-    const std::string name(path.c_str(), path.size());
+    const std::string name = as_string(path);
     const WithoutGil released;
     return Value(read_idx(name));
   });

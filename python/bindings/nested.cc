@@ -11,14 +11,6 @@ namespace {
 
 using ValueList = std::vector<Value>;
 
-// The user can write to any concrete tensor through NumPy.
-ValueList with_copied_constants(ValueList values) {
-  for (Value& value : values) {
-    if (!value.is_symbolic()) value = Value(value.tensor().clone());
-  }
-  return values;
-}
-
 ValueList reduce_epoch(const Plan& dataset, const Options& options, const ValueList& initial,
                        const TracedFunction& function) {
   Element state;
@@ -78,7 +70,7 @@ const bool kNestedBound = register_bindings([](nb::module_& module) {
   module.def("calls_user_code",
              [](const TracedFunction& function) { return !function.graph->user_code().empty(); });
   module.def("reduce", [](const Plan& dataset, ValueList initial, const TracedFunction& function) {
-    return apply_reduce(dataset.stage, with_copied_constants(std::move(initial)), function);
+    return apply_reduce(dataset.stage, with_private_constants(std::move(initial)), function);
   });
   module.def("reduce_now", reduce_epoch);
   module.def("single_element", [](const Plan& plan) { return apply_single_element(plan.stage); });

@@ -10,6 +10,7 @@
 #include "base/fork.h"
 #include "base/urls.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "io/remote/file_system.h"
 #include "io/remote/remote_file.h"
@@ -78,24 +79,20 @@ class ServedFileSystem final : public remote::FileSystem {
   std::atomic<uint64_t> generation_ = UINT64_MAX;
 };
 
-std::string_view view_of_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::bytes copy_as_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
-
 void bind_store_requests(nb::module_& module) {
   static ServedFileSystem& system = *new ServedFileSystem;  // Threads may outlive static objects.
   remote::install_file_system(&system);
   module.def("serve_requests_through", [](int pipe) { system.serve_through(pipe); });
   module.def("take_requests", [] { return system.take(); });
   nb::class_<Request>(module, "Request")
-      .def_prop_ro("url", [](const Request& self) { return copy_as_bytes(self.range().url); })
+      .def_prop_ro("url", [](const Request& self) { return as_python_bytes(self.range().url); })
       .def_prop_ro("offset", [](const Request& self) { return self.range().offset; })
       .def_prop_ro("size", [](const Request& self) { return self.range().size; })
       .def_prop_ro("is_pinned", [](const Request& self) { return self.range().is_pinned; })
       .def_prop_ro("delay", [](const Request& self) { return self.range().delay; })
       .def_prop_ro("is_wanted", &Request::is_wanted)
       .def("begin", &Request::begin)
-      .def("receive",
-           [](Request& self, const nb::bytes& bytes) { self.receive(view_of_bytes(bytes)); })
+      .def("receive", [](Request& self, const nb::bytes& bytes) { self.receive(as_view(bytes)); })
       .def("finish", [](Request& self) { self.finish(std::nullopt); })
       .def("fail", [](Request& self, int code, const std::string& cause, bool is_transient) {
         self.finish(remote::Failure{static_cast<Code>(code), cause, is_transient});
@@ -123,12 +120,12 @@ const bool kRemoteBound = register_bindings([](nb::module_& module) {
   bind_store_requests(module);
   bind_store_settings(module);
   module.def("hide_credentials", [](const nb::bytes& text) {
-    return copy_as_bytes(hide_credentials(std::string(view_of_bytes(text))));
+    return as_python_bytes(hide_credentials(as_string(text)));
   });
   nb::class_<File>(module, "StoredObject")
       .def_static("open",
                   [](const nb::bytes& url) {
-                    const std::string name(view_of_bytes(url));
+                    const std::string name = as_string(url);
                     const WithoutGil released;
                     return std::shared_ptr(remote::open_object(name, remote::Access::kUnknown));
                   })

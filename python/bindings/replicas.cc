@@ -3,14 +3,13 @@
 #include "base/fail.h"
 #include "base/wire.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "runtime/conversation.h"
 #include "stages/replicas/distribute.h"
 
 namespace feedline::python {
 namespace {
-
-nb::bytes to_python_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
 // Only threads that are waiting in a call from Python use it.
 class PythonGroup final : public ProcessGroup {
@@ -20,15 +19,14 @@ class PythonGroup final : public ProcessGroup {
 
   void put(const std::string& key, const std::string& value) override {
     const WithGilAgain gil;
-    call_python(store_.get().attr("put"), to_python_text(key), to_python_bytes(value));
+    call_python(store_.get().attr("put"), to_python_text(key), as_python_bytes(value));
   }
 
   std::optional<std::string> get(const std::string& key) override {
     const WithGilAgain gil;
     const nb::object value = call_python(store_.get().attr("get"), to_python_text(key));
     if (value.is_none()) return std::nullopt;
-    const auto bytes = nb::cast<nb::bytes>(value);
-    return std::string(bytes.c_str(), bytes.size());
+    return as_string(nb::cast<nb::bytes>(value));
   }
 
   void erase(const std::string& key) override {

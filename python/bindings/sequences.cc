@@ -1,6 +1,7 @@
 #include "stages/sequences.h"
 
 #include "bindings/bind.h"
+#include "bindings/padding.h"
 #include "bindings/user_code.h"
 
 namespace feedline::python {
@@ -8,23 +9,11 @@ namespace {
 
 using stages::Bucketing;
 using stages::Packing;
-using PaddingValues = std::vector<std::optional<Value>>;
-
-Element padding_tensors(const PaddingValues& values) {
-  Element tensors;
-  for (const std::optional<Value>& each : values)
-    tensors.push_back(each ? each->tensor() : Tensor());
-  return tensors;
-}
 
 Plan bucket_plan(const Plan& input, const TracedFunction& length, std::vector<double> boundaries,
-                 std::vector<int64_t> batch_sizes, Bucketing::Pad pad,
-                 const std::vector<PlainSpec::second_type>& dims, const PaddingValues& values,
-                 bool drop_remainder) {
-  stages::RowPadding padding{{}, padding_tensors(values)};
-  in_context("bucket_by_sequence_length", [&] {
-    for (const auto& each : dims) padding.shapes.push_back(each ? Shape(*each) : Shape::unknown());
-  });
+                 std::vector<int64_t> batch_sizes, Bucketing::Pad pad, const PaddedDims& dims,
+                 const PaddingValues& values, bool drop_remainder) {
+  stages::RowPadding padding = row_padding("bucket_by_sequence_length", dims, values);
   return {stages::bucket_by_sequence_length(
       input.stage, length, /*ordered=*/true,
       {std::move(boundaries), std::move(batch_sizes), pad, std::move(padding), drop_remainder})};

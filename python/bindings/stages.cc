@@ -5,6 +5,7 @@
 #include "base/dtypes.h"
 #include "bindings/bind.h"
 #include "bindings/errors.h"
+#include "bindings/padding.h"
 #include "bindings/user_code.h"
 #include "plan/explain.h"
 
@@ -15,18 +16,10 @@ using stages::Count;
 using stages::DatasetFunction;
 using Values = std::vector<Value>;
 
-Plan padded_batch(const Plan& input, const Count& size,
-                  const std::vector<PlainSpec::second_type>& dims,
-                  const std::vector<std::optional<Value>>& values, bool drop_remainder) {
-  std::vector<Shape> shapes;
-  shapes.reserve(dims.size());
-  in_context("padded_batch", [&] {
-    for (const auto& each : dims) shapes.push_back(each ? Shape(*each) : Shape::unknown());
-  });
-  Element padding;
-  for (const std::optional<Value>& each : values)
-    padding.push_back(each ? each->tensor() : Tensor());
-  return {stages::padded_batch(input.stage, size, shapes, padding, drop_remainder)};
+Plan padded_batch(const Plan& input, const Count& size, const PaddedDims& dims,
+                  const PaddingValues& values, bool drop_remainder) {
+  const stages::RowPadding padding = row_padding("padded_batch", dims, values);
+  return {stages::padded_batch(input.stage, size, padding.shapes, padding.values, drop_remainder)};
 }
 
 void bind_sources(nb::class_<Plan>& plan) {

@@ -5,17 +5,13 @@
 
 #include "api/save.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "io/source_log.h"
 #include "plan/store_key.h"
 #include "stages/store/stored.h"
 
 namespace feedline::python {
-namespace {
-
-std::string store_path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
-
-}  // namespace
 
 const bool kStoreBound = register_bindings([](nb::module_& module) {
   using Version = std::optional<std::string>;
@@ -42,26 +38,24 @@ const bool kStoreBound = register_bindings([](nb::module_& module) {
       "file_cache",
       [](const Plan& plan, bool is_snapshot, const nb::bytes& path, bool compress,
          const Version& version) {
-        const stages::CacheRequest request{is_snapshot, store_path(path), compress, version};
+        const stages::CacheRequest request{is_snapshot, as_string(path), compress, version};
         const WithoutGil released;
         return Plan{stages::file_cache(plan.stage, request, check_signals)};
       },
       required, required, required, required, optional);
   module.def("save", [](const Plan& plan, const Options& options, const nb::bytes& path,
                         const std::string& structure, bool compress, bool has_shards) {
-    const SaveRequest request{store_path(path), structure, compress, has_shards};
+    const SaveRequest request{as_string(path), structure, compress, has_shards};
     const WithoutGil released;
     save_plan(plan.stage, options, request, check_signals);
   });
   module.def("load", [](const nb::bytes& path, bool by_shard) {
-    const std::string name = store_path(path);
+    const std::string name = as_string(path);
     const stages::Loaded loaded = [&] {
       const WithoutGil released;
       return stages::load(name, by_shard, check_signals);
     }();
-    return std::tuple(Plan{loaded.stage},
-                      nb::bytes(loaded.structure.data(), loaded.structure.size()),
-                      loaded.shard_sizes);
+    return std::tuple(Plan{loaded.stage}, as_python_bytes(loaded.structure), loaded.shard_sizes);
   });
 });
 

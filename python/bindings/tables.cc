@@ -2,6 +2,7 @@
 
 #include "base/dtypes.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "stages/table.h"
 
@@ -47,9 +48,7 @@ TableOptions table_options(const nb::kwargs& given) {
 
 const bool kTablesBound = register_bindings([](nb::module_& module) {
   module.def("csv_table", [](const std::vector<nb::bytes>& files, const nb::kwargs& given) {
-    std::vector<std::string> paths;
-    paths.reserve(files.size());
-    for (const nb::bytes& path : files) paths.emplace_back(path.c_str(), path.size());
+    const std::vector<std::string> paths = as_strings(files);
     const TableOptions options = table_options(given);
     const WithoutGil released;
     stages::Table table = stages::csv_table(paths, options, check_signals);

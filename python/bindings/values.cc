@@ -15,14 +15,6 @@ namespace {
 
 using Values = std::vector<Value>;
 
-// The user can write to any concrete tensor through NumPy, so a graph keeps copies.
-Values with_private_constants(Values values) {
-  for (Value& value : values) {
-    if (!value.is_symbolic()) value = Value(value.tensor().clone());
-  }
-  return values;
-}
-
 Values apply(std::string_view name, Values inputs, const nb::kwargs& arguments) {
   constexpr size_t kWorthReleasingGil = size_t{256} << 10;
   Attrs attrs = in_context(name, [&] { return to_attrs(arguments); });
@@ -57,28 +49,6 @@ nb::object export_bfloat16(const Value& value) {
 }
 
 }  // namespace
-
-Attrs to_attrs(const nb::kwargs& arguments) {
-  Attrs attrs;
-  for (const auto [key, value] : arguments) {
-    if (value.is_none()) continue;
-    const auto name = nb::cast<std::string>(key);
-    int64_t number = 0;
-    std::vector<int64_t> numbers;
-    if (nb::isinstance<nb::str>(value)) {
-      attrs[name] = nb::cast<std::string>(value);
-    } else if (nb::isinstance<TracedFunction>(value)) {
-      attrs[name] = nb::cast<const TracedFunction&>(value).graph;
-    } else if (nb::try_cast(value, number)) {
-      attrs[name] = name == "dtype" ? Attr(dtype_from_number(number)) : Attr(number);
-    } else if (nb::try_cast(value, numbers)) {
-      attrs[name] = std::move(numbers);
-    } else {
-      fail(Code::kWrongType, "{} cannot be {}", name, nb::repr(value).c_str());
-    }
-  }
-  return attrs;
-}
 
 const bool kValuesBound = register_bindings([](nb::module_& module) {
   nb::class_<Value>(module, "Value")
