@@ -1,5 +1,7 @@
 #include "plan/error_wire.h"
 
+#include <algorithm>
+
 namespace feedline {
 
 void write_error(const std::exception_ptr& error, Writer& out) {
@@ -7,9 +9,10 @@ void write_error(const std::exception_ptr& error, Writer& out) {
     std::rethrow_exception(error);
   } catch (const Error& stored) {
     const size_t prefix = stored.stage().empty() ? 0 : stored.stage().size() + 2;
+    const std::string_view whole = stored.what();  // It ends early if the stage has a zero byte.
     out.count(static_cast<uint64_t>(stored.code()));
     out.string(stored.stage());
-    out.string(std::string_view(stored.what()).substr(prefix));
+    out.string(whole.substr(std::min(prefix, whole.size())));
   }
 }
 

@@ -195,6 +195,9 @@ class InterleaveCursor final : public Cursor {
     input_->restore(in);
     restore_inners(cycle_, in);
     restore_inners(upcoming_, in);
+    for (const Inner& inner : upcoming_) {
+      if (!inner.cursor && inner.ahead.empty()) damaged("an outer element has no dataset or error");
+    }
     for (const Inner& inner : cycle_) num_open_ += inner.cursor ? 1 : 0;
     turn_ = in.index(std::ssize(cycle_) + 1);
     taken_ = in.index(static_cast<int64_t>(sizes_.block));

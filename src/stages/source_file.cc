@@ -121,11 +121,14 @@ Bytes SourceFile::fetch(RecordPosition position, const std::shared_ptr<const Sto
         each.record = Bytes(read_record_at(*file, {each.number, offset}));
       } catch (const Error& error) {
         each.fault = error;
+        each.has_changed = dynamic_cast<const FileChanged*>(&error) != nullptr;
       }
     }
   }
   const Expected found = wanted->second;
   if (--wanted->second.uses == 0) expected_.erase(wanted);
+  // Each caller gets an error of its own, since it goes on to locate it.
+  if (found.fault && found.has_changed) throw FileChanged(found.fault->what());
   if (found.fault) throw Error(*found.fault);
   return found.record.value_or(Bytes());
 }

@@ -43,6 +43,7 @@ class SourceFile final : public Payload {
     int uses = 0;
     std::optional<Bytes> record{};
     std::optional<Error> fault{};
+    bool has_changed = false;  // Whether that was a FileChanged.
   };
 
   const std::string path_;

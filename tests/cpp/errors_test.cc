@@ -1,8 +1,9 @@
 // Bad arguments and states.
 
 #include "api/access.h"
-#include "manual_run.h"
+#include "plan/error_wire.h"
 #include "plan/plan_wire.h"
+#include "support.h"
 
 namespace feedline::test {
 namespace {
@@ -79,6 +80,29 @@ TEST(Values, ThatDoNotFitNameTheStageAndTheShapes) {
       fails([&] { rows.batch(2).iterator().next(); }, kInvalid, {"batch#2", "(3,)", "(2,)"}));
   EXPECT_TRUE(
       fails([&] { sizes.map(ragged, {kInt}).iterator().next(); }, kInvalid, {"map#1", "2"}));
+}
+
+TEST(Values, AVerdictThatIsNoScalarNamesItsElement) {
+  const auto in_a_vector = [](const Element& /*element*/) {
+    return Element{Tensor::of(std::vector<bool>{true, true})};
+  };
+  const Dataset verdicts =
+      Dataset::range(5, 6).map(in_a_vector, {{DType::kBool, Shape::unknown()}});
+  const auto itself = [](const Exprs& x) { return x[0]; };
+  for (const Dataset& dataset : {verdicts.filter(itself), verdicts.take_while(itself)}) {
+    EXPECT_TRUE(fails([&] { first_of(dataset); }, kInvalid, {"a scalar", "value 5 of range#0"}));
+  }
+}
+
+TEST(State, KeepsAnErrorWhoseStageHasAZeroByte) {
+  const std::string stage("map#1(a\0b)", 10);
+  Error error(Code::kNotFound, "gone");
+  error.locate(stage);
+  Writer out;
+  write_error(std::make_exception_ptr(error), out);
+  const std::string bytes = out.take();
+  Reader in(bytes);
+  EXPECT_EQ(read_error(in).stage(), stage);
 }
 
 TEST(State, DamageIsRefusedAndChangesNothing) {

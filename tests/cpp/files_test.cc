@@ -6,6 +6,7 @@
 #include "io/record_index.h"
 #include "io/tfrecord.h"
 #include "manual_run.h"
+#include "stages/source_file.h"
 
 namespace feedline::test {
 namespace {
@@ -73,6 +74,15 @@ TEST(TFRecord, AFileThatChangedSinceTheSaveIsAnError) {
   Iterator resumed = dataset.iterator();
   resumed.restore(run.save());
   EXPECT_TRUE(fails([&] { resumed.next(); }, Code::kDataLoss, {"changing", "changed"}));
+}
+
+// Under distribute, ignore_errors drops damage but not a change, which one replica alone may meet.
+TEST(TFRecord, ARestoredRecordThatIsGoneIsAChangeAndNotDamage) {
+  const auto file =
+      stages::SourceFile::look_at(write_file("shrunk", three_records()), {tfrecord_format()});
+  const auto stop = std::make_shared<StopToken>(false);
+  EXPECT_EQ(file->fetch({2, 36}, stop).view(), "r2");
+  EXPECT_THROW(file->fetch({3, 54}, stop), FileChanged);
 }
 
 TEST(TFRecord, ARecordOutlivesItsRun) {

@@ -92,7 +92,7 @@ int WorkerPool::take_ready(const Poll& poll) {
       if (place.is_ready) return worker;
       const Lease lease(*this, worker);
       look_after(worker, Nanos(0));
-      overdue += Clock::now() - place.since > time_to_start ? 1 : 0;
+      overdue += !place.is_ready && Clock::now() - place.since > time_to_start ? 1 : 0;
     }
     if (overdue == settings_.count) {
       fail(Code::kDeadlineExceeded, "every worker was lost, and no new one has started");
