@@ -3,6 +3,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "file_bytes.h"
 #include "io/record_file.h"
 #include "io/text/encoding.h"
 #include "io/text/lines.h"
@@ -14,19 +15,6 @@ namespace {
 
 using namespace std::string_literals;
 
-class TextInMemory final : public File {
- public:
-  explicit TextInMemory(std::string_view content) : content_(content) {}
-
-  FileVersion version() const override { return {.size = content_.size()}; }
-  void read(uint64_t offset, std::span<char> buffer) const override {
-    content_.copy(buffer.data(), buffer.size(), offset);
-  }
-
- private:
-  std::string_view content_;
-};
-
 void require_of_text(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
@@ -34,7 +22,7 @@ void require_of_text(bool holds, const char* what) {
 // The records, with "!" for each fault.
 std::vector<std::string> cut_text(std::string_view content, const RecordFormatPtr& format,
                                   size_t block_size) {
-  RecordFile file("text", std::make_shared<TextInMemory>(content), {format}, block_size);
+  RecordFile file("text", std::make_shared<FileInMemory>(content), {format}, block_size);
   std::vector<std::string> records;
   while (true) {
     try {
@@ -80,7 +68,7 @@ void fuzz_table(std::string_view input) {
   TableSurvey survey({});
   // Half of the inputs are sampled only in part.
   const size_t size = input.size() % 2 == 0 ? 1 << 20 : 1;
-  survey.add("text", read_sample("text", std::make_shared<TextInMemory>(input), "", size));
+  survey.add("text", read_sample("text", std::make_shared<FileInMemory>(input), "", size));
   const TablePart& part = survey.parts()[0];
   for (const std::string& row : cut_text(input, csv_format(part.layout), 64)) {
     for (const Value& cell :
