@@ -1,10 +1,10 @@
 // Lines, CSV rows, the detection of a table's form, and transcoding.
 
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 
 #include "base/utf8.h"
+#include "file_bytes.h"
 #include "io/record_file.h"
 #include "io/text/encoding.h"
 #include "io/text/lines.h"
@@ -16,19 +16,6 @@ namespace {
 
 using namespace std::string_literals;
 
-class TextInMemory final : public File {
- public:
-  explicit TextInMemory(std::string_view content) : content_(content) {}
-
-  FileVersion version() const override { return {.size = content_.size()}; }
-  void read(uint64_t offset, std::span<char> buffer) const override {
-    content_.copy(buffer.data(), buffer.size(), offset);
-  }
-
- private:
-  std::string_view content_;
-};
-
 void require_of_text(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
@@ -36,7 +23,7 @@ void require_of_text(bool holds, const char* what) {
 // The records, with "!" for each fault.
 std::vector<std::string> cut_text(std::string_view content, const RecordFormatPtr& format,
                                   size_t block_size) {
-  RecordFile file("text", std::make_shared<TextInMemory>(content), {format}, block_size);
+  RecordFile file("text", std::make_shared<FileInMemory>(content), {format}, block_size);
   std::vector<std::string> records;
   while (true) {
     try {
@@ -82,7 +69,7 @@ void fuzz_table(std::string_view input) {
   TableSurvey survey({});
   // Half of the inputs are sampled only in part.
   const size_t size = input.size() % 2 == 0 ? 1 << 20 : 1;
-  survey.add("text", read_sample("text", std::make_shared<TextInMemory>(input), "", size));
+  survey.add("text", read_sample("text", std::make_shared<FileInMemory>(input), "", size));
   const TablePart& part = survey.parts()[0];
   for (const std::string& row : cut_text(input, csv_format(part.layout), 64)) {
     for (const Value& cell :
