@@ -13,6 +13,9 @@ BENCH_ARGS ?=
 # How long `make fuzz` gives each target, and which ones: by default all.
 FUZZ_SECONDS ?= 30
 FUZZ_TARGETS ?=
+# How long `make soak` runs, and its other arguments.
+SOAK_SECONDS ?= 300
+SOAK_ARGS ?=
 # With TORCH=0 the benchmark does not install PyTorch, which takes several GB.
 TORCH ?= 1
 
@@ -26,8 +29,8 @@ DEADLINE_TESTS := tests/python/test_stopping.py
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
-.PHONY: help demo test test-integrations lint sanitize fuzz check-install bench format names clean \
-  toolchain test-toolchain extension configure formatters
+.PHONY: help demo test test-integrations lint sanitize fuzz soak wheel check-install \
+  bench format names clean toolchain test-toolchain extension configure formatters
 .NOTPARALLEL:
 
 help:
@@ -37,6 +40,7 @@ help:
 	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
+	@echo "make soak           stop, resume and damage random pipelines (SOAK_SECONDS=300, SOAK_ARGS=--help)"
 	@echo "make check-install  check 'pip install .' and the error for a missing library"
 	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
 	@echo "make format         format all code"
@@ -91,6 +95,10 @@ fuzz: toolchain
 	@scripts/quietly.sh configure-fuzz cmake --preset fuzz
 	cmake --build --preset fuzz
 	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+soak: extension
+	@scripts/venv.sh test
+	@cd tests && ../.venv/test/bin/python -m soak --seconds $(SOAK_SECONDS) $(SOAK_ARGS)
 
 check-install: toolchain
 	@scripts/check_missing_library.sh
