@@ -31,7 +31,7 @@ bool tells_of_io(PyObject* exception, int depth = 0) {
   return tells_of_io(reinterpret_cast<PyBaseExceptionObject*>(exception)->cause, depth + 1);
 }
 
-void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+void raise_in_python(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const PythonError& error) {
@@ -43,6 +43,14 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     raise(call_python(hooks().make_error, nb::int_(static_cast<int>(error.code())),
                       to_python_text(error.what())));
+  }
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    raise_in_python(thrown);
+  } catch (const PythonError& interruption) {
+    raise(interruption.exception());  // A hook is Python code, so Ctrl-C may land in it.
   }
 }
 

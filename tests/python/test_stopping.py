@@ -162,6 +162,20 @@ def test_ctrl_c_interrupts_a_slow_function(scripts):
     assert errors.endswith("KeyboardInterrupt\n")
 
 
+def test_ctrl_c_while_an_error_is_made_stays_an_interrupt(scripts):
+    scripts.quiet("""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        it = iter(Dataset.from_tensors("no number").map(tf.strings.to_number))
+        sys.setprofile(lambda _, event, __: event == "call" and signal.raise_signal(signal.SIGINT))
+        try:
+            next(it)
+        except KeyboardInterrupt:
+            sys.exit(0)
+        sys.exit("it was not interrupted")
+    """)
+
+
 def test_a_blocked_generator_is_named_and_the_process_exits(scripts):
     output = scripts.quiet(
         """
