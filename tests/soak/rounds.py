@@ -63,7 +63,8 @@ def main(seed, folder, leak_bytes):
     faulthandler.register(signal.SIGUSR1)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
-    folders = Folders(folder / "data", folder / "scratch")
+    os.chdir(folder)  # Draws above a cache depend on the paths, so every run must have the same.
+    folders = Folders(Path("data"), Path("scratch"))
     folders.data.mkdir()
     write_files(folders.data)
     gc.freeze()  # So that collecting is quick.
@@ -82,4 +83,4 @@ def main(seed, folder, leak_bytes):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(int(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -25,7 +25,7 @@ class Subject:
         self.doing = "starting"
         self._threads = threads
         self._stderr = folder / "stderr"
-        paths = [str(Path(__file__).parents[1]), *sys.path]
+        paths = map(os.path.abspath, [Path(__file__).parents[1], *sys.path])
         environment = {
             "PYTHONPATH": os.pathsep.join(paths),
             "XDG_CACHE_HOME": str(folder / "cache"),

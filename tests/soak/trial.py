@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -48,11 +49,9 @@ class Trial:
         options = tf.data.Options()
         options.optimize = False
         options.threading.private_threadpool_size = 1
-        # In a folder of its own, so that later runs find their file caches empty.
-        apart = self._folders.scratch / f"uninterrupted-{self.random.getrandbits(64)}"
-        apart.mkdir()
-        dataset = self.pipeline.build(self._folders._replace(scratch=apart), options)
-        self.expected = list(self.outcomes(dataset.as_numpy_iterator(epoch=self._epoch)))
+        self.expected = list(self.outcomes(self.open(self.pipeline.build(self._folders, options))))
+        for cache in self._folders.scratch.glob("cache-*"):  # Later runs must fill their own.
+            shutil.rmtree(cache)
 
     def dataset(self, executor=None):
         options = tf.data.Options()
