@@ -47,11 +47,15 @@ bool reciprocal_divides_every_byte(float divisor) {
   return true;
 }
 
-// The ways to load the first operand.
+// Loops take a cache line of results at a time. These three load the first operand of the current
+// line, from value `i` of it on.
+constexpr size_t kLine = BytePicks::kValues;
+
 struct Floats {
-  using Tag = hn::ScalableTag<float>;
+  using Tag = hn::CappedTag<float, kLine>;
 
   explicit Floats(const void* operand) : values(static_cast<const float*>(operand)) {}
+  void next_line() { values += kLine; }
   template <class D>
   HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
     return hn::LoadU(d, values + i);
@@ -61,9 +65,10 @@ struct Floats {
 };
 
 struct WholeBytes {
-  using Tag = hn::ScalableTag<float>;
+  using Tag = hn::CappedTag<float, kLine>;
 
   explicit WholeBytes(const void* operand) : values(static_cast<const uint8_t*>(operand)) {}
+  void next_line() { values += kLine; }
   template <class D>
   HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
     const auto bytes = hn::LoadU(hn::Rebind<uint8_t, D>(), values + i);
@@ -73,66 +78,70 @@ struct WholeBytes {
   const uint8_t* values;
 };
 
-// `from` need not be aligned, as LoadDup128() would have it.
-template <class D>
-HWY_INLINE hn::Vec<D> load_in_each_block(D d, const uint8_t* from) {
-  alignas(BytePicks::kWindow) std::array<uint8_t, BytePicks::kWindow> block;  // NOLINT(*-init)
-  std::memcpy(block.data(), from, block.size());
-  return hn::LoadDup128(d, block.data());
-}
+struct SomeBytes : PickedBytes {
+  using Tag = hn::CappedTag<float, HWY_HAVE_SCALABLE ? BytePicks::kGroup : kLine>;
 
-struct SomeBytes {
-  using Tag = hn::CappedTag<float, BytePicks::kValues>;
-
-  explicit SomeBytes(const void* operand) : bytes(*static_cast<const PickedBytes*>(operand)) {}
+  explicit SomeBytes(const void* operand)
+      : PickedBytes(*static_cast<const PickedBytes*>(operand)) {}
+  void next_line() { ++picks; }
   template <class D>
   HWY_INLINE hn::Vec<D> load(D d, size_t i) const {
-    const BytePicks& picks = bytes.picks[i / BytePicks::kValues];
-    const uint32_t* pattern = &picks.pattern[i % BytePicks::kValues];
-    const uint8_t* window = bytes.row + picks.from;
     if constexpr (hn::MaxLanes(D()) == 1) {
-      return hn::Set(d, window[*pattern - BytePicks::kZeros]);
+      return hn::Set(d, window(i)[picks->pattern[i] - BytePicks::kZeros]);
     } else {
       const hn::Repartition<uint8_t, D> d8;
-      const auto places = hn::BitCast(d8, hn::LoadU(hn::RebindToUnsigned<D>(), pattern));
-      const auto values = hn::TableLookupBytesOr0(load_in_each_block(d8, window), places);
+      const auto places = hn::BitCast(d8, hn::LoadU(hn::RebindToUnsigned<D>(), &picks->pattern[i]));
+      const auto values = hn::TableLookupBytesOr0(load_windows(d8, i), places);
       return hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<D>(), values));
     }
   }
 
-  PickedBytes bytes;
+ private:
+  const uint8_t* window(size_t i) const { return row + picks->from[i / BytePicks::kGroup]; }
+
+  // Each block of 16 bytes gets the window of its four values.
+  template <class D>
+  HWY_INLINE hn::Vec<D> load_windows(D d, size_t i) const {
+    if constexpr (hn::MaxLanes(D()) > BytePicks::kGroup * sizeof(float)) {
+#if HWY_TARGET != HWY_SCALAR
+      const hn::Half<D> half;
+      return hn::Combine(d, load_windows(half, BytePicks::kGroup), load_windows(half, 0));
+#endif
+    } else {
+      alignas(BytePicks::kWindow) std::array<uint8_t, BytePicks::kWindow> aligned{};
+      std::memcpy(aligned.data(), window(i), aligned.size());
+      return hn::LoadDup128(d, aligned.data());
+    }
+  }
 };
 
 // With kByReciprocal, the first step is a division of bytes that a Reciprocal can do.
-template <class Operand, bool kByReciprocal, Math kFirst, Math... kRest, class D>
-HWY_INLINE size_t merged_vectors(D d, size_t i, size_t end, const void* const* in, float* out) {
-  if (i + hn::Lanes(d) > end) return i;
-  const Operand x(in[0]);
+template <class Operand, bool kByReciprocal, Math kFirst, Math... kRest>
+void merged(const void* const* in, void* out, size_t count) {
+  Operand x(in[0]);
   const auto* first = static_cast<const float*>(in[1]);
   const auto* second = static_cast<const float*>(in[1 + sizeof...(kRest)]);
+  auto* result = static_cast<float*>(out);
   const Reciprocal parts(kByReciprocal ? first[0] : 1);
-  for (; i + hn::Lanes(d) <= end; i += hn::Lanes(d)) {
+  const auto compute = [&](auto d, size_t line, size_t i) HWY_ATTR {
     auto value = x.load(d, i);
     if constexpr (kByReciprocal) {
       value =
           hn::Add(hn::Mul(value, hn::Set(d, parts.high)), hn::Mul(value, hn::Set(d, parts.low)));
     } else {
-      value = calculate<kFirst>(value, hn::LoadU(d, first + i));
+      value = calculate<kFirst>(value, hn::LoadU(d, first + line + i));
     }
-    ((value = calculate<kRest>(value, hn::LoadU(d, second + i))), ...);
-    __builtin_prefetch(out + i + kValuesAhead, 1);
-    hn::StoreU(value, d, out + i);
+    ((value = calculate<kRest>(value, hn::LoadU(d, second + line + i))), ...);
+    hn::StoreU(value, d, result + line + i);
+  };
+  const typename Operand::Tag d;
+  size_t line = 0;
+  for (; line + kLine <= count; line += kLine, x.next_line()) {
+    __builtin_prefetch(result + line + kValuesAhead, 1);
+    for (size_t i = 0; i < kLine; i += hn::Lanes(d)) compute(d, line, i);
   }
-  return i;
-}
-
-template <class Operand, bool kByReciprocal, Math... kSteps>
-void merged(const void* const* in, void* out, size_t count) {
-  auto* result = static_cast<float*>(out);
-  const size_t done = merged_vectors<Operand, kByReciprocal, kSteps...>(typename Operand::Tag(), 0,
-                                                                        count, in, result);
-  merged_vectors<Operand, kByReciprocal, kSteps...>(hn::CappedTag<float, 1>(), done, count, in,
-                                                    result);
+#pragma GCC unroll 1
+  for (size_t i = 0; line + i < count; ++i) compute(hn::CappedTag<float, 1>(), line, i);
 }
 
 // Moves the loops of `rest`, one by one, into the template's arguments.

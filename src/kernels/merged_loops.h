@@ -9,14 +9,15 @@
 
 namespace feedline {
 
-// Eight values, taken from among the 16 bytes at `from` in a row.
+// Sixteen values of a row. Each eight of them are among the 16 bytes at a `from`.
 struct BytePicks {
-  static constexpr int64_t kValues = 8;
+  static constexpr int64_t kValues = 16;
+  static constexpr int64_t kGroup = 8;
   static constexpr int64_t kWindow = 16;
   static constexpr uint32_t kZeros = 0x80808000;
 
   std::array<uint32_t, kValues> pattern;  // For each value, its place in the window plus kZeros.
-  int64_t from;
+  std::array<int64_t, kValues / kGroup> from;
 };
 
 struct PickedBytes {

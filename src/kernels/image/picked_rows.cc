@@ -35,19 +35,22 @@ bool PickedRows::find_picks() {
   source_end_ = std::ranges::max(places_) + 1;
   if (source_end_ < BytePicks::kWindow) return false;
   const int64_t* places = places_.data();
+  int64_t all_bits = 0;
   for (BytePicks& picks : picks_) {
-    int64_t from = source_end_ - BytePicks::kWindow;
-    for (int64_t i = 0; i < BytePicks::kValues; ++i) from = std::min(from, places[i]);
-    int64_t all_bits = 0;
-    for (int64_t i = 0; i < BytePicks::kValues; ++i) {
-      all_bits |= places[i] - from;
-      picks.pattern[i] = BytePicks::kZeros | static_cast<uint32_t>(places[i] - from);
+    uint32_t* pattern = picks.pattern.data();
+    for (int64_t& window : picks.from) {
+      int64_t from = source_end_ - BytePicks::kWindow;
+      for (int64_t i = 0; i < BytePicks::kGroup; ++i) from = std::min(from, places[i]);
+      for (int64_t i = 0; i < BytePicks::kGroup; ++i) {
+        all_bits |= places[i] - from;
+        pattern[i] = BytePicks::kZeros | static_cast<uint32_t>(places[i] - from);
+      }
+      window = from;
+      places += BytePicks::kGroup;
+      pattern += BytePicks::kGroup;
     }
-    if (all_bits >= BytePicks::kWindow) return false;
-    picks.from = from;
-    places += BytePicks::kValues;
   }
-  return true;
+  return all_bits < BytePicks::kWindow;
 }
 
 void PickedRows::read(int64_t first, int64_t count, Slot& out) {

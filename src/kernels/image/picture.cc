@@ -201,7 +201,9 @@ void Picture::render(Slot& out) {
     const int64_t row_size = size_along(kWidthAxis) * size_along(kChannelAxis);
     const int64_t num_rows = result.size() / row_size;
     const int64_t band_rows =
-        kRowsAtOnce * std::max<int64_t>(1, kBandValues / kRowsAtOnce / row_size);
+        &rows == &picked_
+            ? num_rows
+            : kRowsAtOnce * std::max<int64_t>(1, kBandValues / kRowsAtOnce / row_size);
     Slot band;
     for (int64_t first = 0; first < num_rows; first += band_rows) {
       const int64_t count = std::min(band_rows, num_rows - first);
