@@ -7,6 +7,26 @@ from your own Python code keeps its type.
 from feedline._credentials import hide_credentials as _hide_credentials
 from feedline._missing import module_getattr as _module_getattr
 
+__all__ = [
+    "AlreadyExistsError",
+    "DataLossError",
+    "DeadlineExceededError",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "LeakWarning",
+    "NotFoundError",
+    "OpError",
+    "OutOfRangeError",
+    "PermissionDeniedError",
+    "ResourceExhaustedError",
+    "SlowPathWarning",
+    "StallWarning",
+    "UnavailableError",
+    "UnimplementedError",
+    "UnknownError",
+    "WrongTypeError",
+]
+
 
 class OpError(Exception):
     """The base of all that Feedline raises."""
@@ -44,7 +64,7 @@ class AlreadyExistsError(OpError, FileExistsError):
 
 
 class PermissionDeniedError(OpError, PermissionError):
-    """A file that may not be read."""
+    """A file that may not be read or written."""
 
 
 class UnavailableError(OpError, OSError):
@@ -72,7 +92,7 @@ class UnimplementedError(OpError, NotImplementedError):
 
 
 class OutOfRangeError(OpError, IndexError):
-    """The end of the data, from `get_next()`, or a position past the end of a file."""
+    """The end of the data, from `get_next()`, or a position past the end of what it indexes."""
 
 
 class SlowPathWarning(UserWarning):

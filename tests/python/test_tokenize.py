@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import feedline as tf
+from feedline._tokenizer import Encoder
 
 tokenizers = pytest.importorskip("tokenizers")
 
@@ -49,10 +50,8 @@ def test_each_text_gets_what_it_would_get_alone():
 
 
 def test_it_encodes_many_texts_in_a_call(monkeypatch):
-    sizes, call = [], tf.text.Encoder.__call__
-    monkeypatch.setattr(
-        tf.text.Encoder, "__call__", lambda self, x: sizes.append(len(x)) or call(self, x)
-    )
+    sizes, call = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda self, x: sizes.append(len(x)) or call(self, x))
     list(Dataset.from_tensor_slices(make_texts(2000)).apply(tf.text.tokenize(make_tokenizer())))
     assert sum(sizes) == 2000
     assert len(sizes) < 20

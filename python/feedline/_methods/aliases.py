@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from feedline import _convert
-from feedline._dataset import Dataset
+from feedline import _convert, _dtypes
+from feedline._dataset import Dataset, _require_dataset
 from feedline._methods.lengths import Transformation
+from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError
 
 
@@ -80,3 +81,92 @@ def rejection_resample(
     seed: int | None = None,
 ) -> Transformation:
     return lambda dataset: dataset.rejection_resample(class_func, target_dist, initial_dist, seed)
+
+
+def dense_to_ragged_batch(
+    batch_size: Any, drop_remainder: Any = False, row_splits_dtype: Any = _dtypes.int64
+) -> Transformation:
+    return lambda dataset: dataset.ragged_batch(batch_size, drop_remainder, row_splits_dtype)
+
+
+def bucket_by_sequence_length(
+    element_length_func: Callable[..., Any],
+    bucket_boundaries: Any,
+    bucket_batch_sizes: Any,
+    padded_shapes: Any = None,
+    padding_values: Any = None,
+    pad_to_bucket_boundary: bool = False,
+    no_padding: bool = False,
+    drop_remainder: Any = False,
+) -> Transformation:
+    return lambda dataset: dataset.bucket_by_sequence_length(
+        element_length_func,
+        bucket_boundaries,
+        bucket_batch_sizes,
+        padded_shapes,
+        padding_values,
+        pad_to_bucket_boundary,
+        no_padding,
+        drop_remainder,
+    )
+
+
+def group_by_window(
+    key_func: Callable[..., Any],
+    reduce_func: Callable[[Tensor, Dataset], Dataset],
+    window_size: Any = None,
+    window_size_func: Callable[[Tensor], Any] | None = None,
+) -> Transformation:
+    return lambda dataset: dataset.group_by_window(
+        key_func, reduce_func, window_size, window_size_func
+    )
+
+
+def scan(initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Transformation:
+    return lambda dataset: dataset.scan(initial_state, scan_func)
+
+
+def take_while(predicate: Callable[..., Any]) -> Transformation:
+    return lambda dataset: dataset.take_while(predicate)
+
+
+def unique() -> Transformation:
+    return Dataset.unique
+
+
+def cardinality(dataset: Dataset) -> Tensor:
+    return dataset.cardinality()
+
+
+def get_single_element(dataset: Dataset) -> Any:
+    return _require_dataset("get_single_element", dataset).get_single_element()
+
+
+def save(
+    dataset: Dataset,
+    path: Any,
+    compression: str | None = None,
+    shard_func: Callable[..., Any] | None = None,
+    checkpoint_args: Any = None,
+) -> None:
+    dataset.save(path, compression, shard_func, checkpoint_args)
+
+
+def load(
+    path: Any,
+    element_spec: Any = None,
+    compression: str | None = None,
+    reader_func: Callable[..., Dataset] | None = None,
+) -> Dataset:
+    return Dataset.load(path, element_spec, compression, reader_func)
+
+
+def snapshot(
+    path: Any,
+    compression: str | None = "AUTO",
+    reader_func: Callable[..., Dataset] | None = None,
+    shard_func: Callable[..., Any] | None = None,
+    *,
+    version: str | int | None = None,
+) -> Transformation:
+    return lambda ds: ds.snapshot(path, compression, reader_func, shard_func, version=version)

@@ -1,6 +1,5 @@
 """`Dataset.ragged_batch`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from feedline import _dtypes
@@ -36,10 +35,3 @@ def ragged_batch(
     specs = ELEMENTS.flatten(self.element_spec)
     model = ELEMENTS.pack(self._model, [_row_model(spec, row_splits_dtype) for spec in specs])
     return self._then(self._plan, model).batch(batch_size, drop_remainder)
-
-
-def dense_to_ragged_batch(
-    batch_size: Any, drop_remainder: Any = False, row_splits_dtype: Any = _dtypes.int64
-) -> Callable[["Dataset"], "Dataset"]:
-    """`ragged_batch`, for `Dataset.apply`."""
-    return lambda dataset: ragged_batch(dataset, batch_size, drop_remainder, row_splits_dtype)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from feedline import _convert, _core, _dataset, _elements, _options
+from feedline import _convert, _core, _elements, _options
 from feedline._functions import carried, context, fallback
 from feedline._nested import plain_spec_of
 from feedline._tensor import Tensor
@@ -82,8 +82,3 @@ def get_single_element(self: "Dataset", name: str | None = None) -> Any:
         problem = "more than one element" if found else "no element"
         raise InvalidArgumentError(f"get_single_element: the dataset has {problem}")
     return found[0]
-
-
-def single_element_of(dataset: "Dataset") -> Any:
-    """`Dataset.get_single_element`, as a function."""
-    return _dataset._require_dataset("get_single_element", dataset).get_single_element()

@@ -97,20 +97,3 @@ def take_while(
 def unique(self: "Dataset", name: str | None = None) -> "Dataset":
     """The first of each distinct element, which must be one tensor of integers or strings."""
     return self._then(_core.unique(self._plan))
-
-
-def scanning(
-    initial_state: Any, scan_func: Callable[[Any, Any], Any]
-) -> Callable[["Dataset"], "Dataset"]:
-    """`Dataset.scan`, for `apply`."""
-    return lambda dataset: dataset.scan(initial_state, scan_func)
-
-
-def taking_while(predicate: Callable[..., Any]) -> Callable[["Dataset"], "Dataset"]:
-    """`Dataset.take_while`, for `apply`."""
-    return lambda dataset: dataset.take_while(predicate)
-
-
-def keeping_unique() -> Callable[["Dataset"], "Dataset"]:
-    """`Dataset.unique`, for `apply`."""
-    return unique

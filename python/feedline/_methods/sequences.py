@@ -100,29 +100,6 @@ def bucket_by_sequence_length(
     return _unboxed(rows._then(plan, kept=length.kept), self._model)
 
 
-def bucketing(
-    element_length_func: Callable[..., Any],
-    bucket_boundaries: Any,
-    bucket_batch_sizes: Any,
-    padded_shapes: Any = None,
-    padding_values: Any = None,
-    pad_to_bucket_boundary: bool = False,
-    no_padding: bool = False,
-    drop_remainder: Any = False,
-) -> Callable[["Dataset"], "Dataset"]:
-    """`Dataset.bucket_by_sequence_length`, for `Dataset.apply`."""
-    return lambda dataset: dataset.bucket_by_sequence_length(
-        element_length_func,
-        bucket_boundaries,
-        bucket_batch_sizes,
-        padded_shapes,
-        padding_values,
-        pad_to_bucket_boundary,
-        no_padding,
-        drop_remainder,
-    )
-
-
 def rebatch(
     self: "Dataset", batch_size: Any, drop_remainder: Any = False, name: str | None = None
 ) -> "Dataset":

@@ -239,37 +239,3 @@ def fingerprint(self: "Dataset", *, version: str | int | None = None) -> Tensor:
     """
     key = _core.store_key(self._plan, _version("fingerprint", self, version))
     return Tensor(_convert.to_value(np.uint64(key)))
-
-
-# The forms in `data.experimental`.
-
-
-def save_dataset(
-    dataset: "Dataset",
-    path: Any,
-    compression: str | None = None,
-    shard_func: Callable[..., Any] | None = None,
-    checkpoint_args: Any = None,
-) -> None:
-    dataset.save(path, compression, shard_func, checkpoint_args)
-
-
-def load_now(
-    path: Any,
-    element_spec: Any = None,
-    compression: str | None = None,
-    reader_func: Callable[..., "Dataset"] | None = None,
-) -> "Dataset":
-    return load(path, element_spec, compression, reader_func)
-
-
-def snapshotting(
-    path: Any,
-    compression: str | None = "AUTO",
-    reader_func: Callable[..., "Dataset"] | None = None,
-    shard_func: Callable[..., Any] | None = None,
-    *,
-    version: str | int | None = None,
-) -> Callable[["Dataset"], "Dataset"]:
-    """For `Dataset.apply`."""
-    return lambda ds: ds.snapshot(path, compression, reader_func, shard_func, version=version)

@@ -76,15 +76,3 @@ def group_by_window(
     groups = self._then(plan, (..., group), kept)
     reduced = stages.for_datasets("group_by_window", groups, reduce_func)
     return groups._then(plan.flat_map(reduced.function), reduced.model, reduced.kept)
-
-
-def grouping(
-    key_func: Callable[..., Any],
-    reduce_func: Callable[[Tensor, "Dataset"], "Dataset"],
-    window_size: Any = None,
-    window_size_func: Callable[[Tensor], Any] | None = None,
-) -> Callable[["Dataset"], "Dataset"]:
-    """`Dataset.group_by_window`, for `Dataset.apply`."""
-    return lambda dataset: group_by_window(
-        dataset, key_func, reduce_func, window_size, window_size_func
-    )

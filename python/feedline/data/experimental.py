@@ -4,30 +4,30 @@ from feedline._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALIT
 from feedline._dataset import Dataset as _Dataset
 from feedline._make_csv import make_csv_dataset
 from feedline._methods.aliases import (
+    bucket_by_sequence_length,
+    cardinality,
     choose_from_datasets,
+    dense_to_ragged_batch,
     enumerate_dataset,
+    get_single_element,
+    group_by_window,
     ignore_errors,
+    load,
     map_and_batch,
     parallel_interleave,
     rejection_resample,
     sample_from_datasets,
+    save,
+    scan,
     shuffle_and_repeat,
+    snapshot,
+    take_while,
     unbatch,
+    unique,
 )
 from feedline._methods.lengths import assert_cardinality, at, from_list, pad_to_cardinality
-from feedline._methods.ragged import dense_to_ragged_batch
-from feedline._methods.reductions import single_element_of as get_single_element
-from feedline._methods.running import keeping_unique as unique
-from feedline._methods.running import scanning as scan
-from feedline._methods.running import taking_while as take_while
-from feedline._methods.sequences import bucketing as bucket_by_sequence_length
-from feedline._methods.storing import load_now as load
-from feedline._methods.storing import save_dataset as save
-from feedline._methods.storing import snapshotting as snapshot
-from feedline._methods.windows import grouping as group_by_window
 from feedline._missing import module_getattr as _module_getattr
 from feedline._options import AutoShardPolicy
-from feedline._tensor import Tensor as _Tensor
 from feedline._text import CsvDataset
 
 Counter = _Dataset.counter
@@ -67,10 +67,6 @@ __all__ = [
     "unbatch",
     "unique",
 ]
-
-
-def cardinality(dataset: _Dataset) -> _Tensor:
-    return dataset.cardinality()
 
 
 __getattr__ = _module_getattr(__name__)
