@@ -77,7 +77,7 @@ from feedline._ops.asserts import (
     name_scope,
 )
 from feedline._ops.cases import case, switch_case
-from feedline._ops.control import cond, function, numpy_function, py_function
+from feedline._ops.control import cond, function
 from feedline._ops.create import (
     cast,
     constant,
@@ -137,6 +137,7 @@ from feedline._ops.math import (
     truediv,
 )
 from feedline._ops.order import argsort, searchsorted, sort, unique, unique_with_counts
+from feedline._ops.python_calls import numpy_function, py_function
 from feedline._ops.rearrange import (
     bitcast,
     boolean_mask,
