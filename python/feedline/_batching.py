@@ -17,7 +17,7 @@ from feedline.errors import OpError, WrongTypeError
 Planned = tuple[_core.Plan, Any]  # With its model.
 
 
-def _map_leaves(name: str, source: Planned, function: Callable[..., Any], *more: Any) -> Planned:
+def map_leaves(name: str, source: Planned, function: Callable[..., Any], *more: Any) -> Planned:
     """Maps `function` over the leaves of each element, and of the nests in `more`."""
     plan, model = source
     recorder = _core.Trace.begin(name, plan.spec)
@@ -33,22 +33,34 @@ def _map_leaves(name: str, source: Planned, function: Callable[..., Any], *more:
     return plan.map(traced, None), _elements.model_of(result)
 
 
-def batch(plan: _core.Plan, model: Any, size: _core.Count, drop_remainder: bool) -> Planned:
-    if not _elements.has_composites(model):
-        return plan.batch(size, drop_remainder), model
-
-    def box(leaf: Any) -> Any:
-        return leaf._boxed() if isinstance(leaf, Composite) else leaf
-
-    def unbox(leaf: Tensor, row: Any) -> Any:
-        return leaf if row is ... else row._with_shape(leaf.shape + row.shape)._unboxed(leaf)
-
-    boxed, boxed_model = _map_leaves("box", (plan, model), box)
-    return _map_leaves("unbox", (boxed.batch(size, drop_remainder), boxed_model), unbox, model)
+def box(leaf: Any) -> Any:
+    return leaf._boxed() if isinstance(leaf, Composite) else leaf
 
 
 def box_rows(leaf: Any) -> Any:
     return leaf._boxed_rows() if isinstance(leaf, Composite) else leaf
+
+
+def boxed(plan: _core.Plan, model: Any, how: Callable[[Any], Any]) -> Planned:
+    """`how` is box() or box_rows()."""
+    return (
+        map_leaves("box", (plan, model), how) if _elements.has_composites(model) else (plan, model)
+    )
+
+
+def unbox_batches(batches: _core.Plan, row_model: Any) -> Planned:
+    """`batches` gives batches of boxes, whose contents are like `row_model`."""
+    if not _elements.has_composites(row_model):
+        return batches, row_model
+
+    def unbox(leaf: Tensor, row: Any) -> Any:
+        return leaf if row is ... else row._with_shape(leaf.shape + row.shape)._unboxed(leaf)
+
+    return map_leaves("unbox", (batches, ELEMENTS.map(lambda _: ..., row_model)), unbox, row_model)
+
+
+def batch(plan: _core.Plan, model: Any, size: _core.Count, drop_remainder: bool) -> Planned:
+    return unbox_batches(boxed(plan, model, box)[0].batch(size, drop_remainder), model)
 
 
 def unbox_rows(rows: _core.Plan, model: Any) -> Planned:
@@ -59,13 +71,11 @@ def unbox_rows(rows: _core.Plan, model: Any) -> Planned:
     def unbox(leaf: Tensor, whole: Any) -> Any:
         return leaf if whole is ... else whole._with_shape(whole.shape[1:])._unboxed(leaf)
 
-    return _map_leaves("unbox", (rows, ELEMENTS.map(lambda _: ..., model)), unbox, model)
+    return map_leaves("unbox", (rows, ELEMENTS.map(lambda _: ..., model)), unbox, model)
 
 
 def unbatch(plan: _core.Plan, model: Any) -> Planned:
-    if _elements.has_composites(model):
-        plan, _ = _map_leaves("box", (plan, model), box_rows)
-    return unbox_rows(plan.unbatch(), model)
+    return unbox_rows(boxed(plan, model, box_rows)[0].unbatch(), model)
 
 
 def around_rows(
@@ -78,13 +88,13 @@ def around_rows(
             leaf if whole is ... else whole._with_shape(leaf.shape + whole.shape[1:])._unboxed(leaf)
         )
 
-    boxed, boxed_model = _map_leaves("box", (plan, model), box_rows)
+    boxes, boxed_model = boxed(plan, model, box_rows)
     if adds_one:
         model, boxed_model = (model, ...), (boxed_model, ...)
-    return _map_leaves("unbox", (stage(boxed), boxed_model), unbox, model)
+    return map_leaves("unbox", (stage(boxes), boxed_model), unbox, model)
 
 
-def _per_component(model: Any, given: Any, what: str) -> list[Any]:
+def per_component(model: Any, given: Any, what: str) -> list[Any]:
     """The parts of `given` that lie where the model has leaves. None stands for all below it."""
     if given is None or not ELEMENTS.is_nested(model):
         return [given] * len(ELEMENTS.flatten(model))
@@ -96,7 +106,7 @@ def _per_component(model: Any, given: Any, what: str) -> list[Any]:
         fits = isinstance(given, (tuple, list)) and len(given) == len(keys)
     if not fits:
         raise WrongTypeError(f"{what} must nest like {ELEMENTS.sketch(model)}, got {given!r}")
-    return [part for key in keys for part in _per_component(model[key], given[key], what)]
+    return [part for key in keys for part in per_component(model[key], given[key], what)]
 
 
 def _padded_dims(shape: Any) -> list[int] | None:
@@ -127,8 +137,8 @@ def padding(
             )
         if not isinstance(values, (tuple, list, Mapping)):
             values = ELEMENTS.map(lambda _: values, model)
-        dims = [_padded_dims(shape) for shape in _per_component(model, shapes, "padded_shapes")]
-        given = _per_component(model, values, "padding_values")
+        dims = [_padded_dims(shape) for shape in per_component(model, shapes, "padded_shapes")]
+        given = per_component(model, values, "padding_values")
         return dims, [_padding_value(x, spec[0]) for x, spec in zip(given, plan.spec, strict=True)]
     except OpError as error:
         raise type(error)(f"{stage}: {error}") from None

@@ -66,6 +66,11 @@ def spec_of(model: Any, plain: list[_spec.PlainSpec]) -> Any:
     return ELEMENTS.map(take_spec, model)
 
 
+def plain_specs_of(tensors: Any) -> list[_spec.PlainSpec]:
+    """For each component of a nest."""
+    return [(each._value.dtype, each._value.dims) for each in components_of(tensors)]
+
+
 def common_leaf(a: Any, b: Any) -> Any:
     """The leaf of a model that fits the values of both. The engine compares their dtypes."""
     if type(a) is not type(b):

@@ -43,16 +43,12 @@ class Parts:
     components: tuple[Tensor, ...]
 
 
-def plain_spec_of(tensor: Tensor) -> PlainSpec:
-    return tensor._value.dtype, tensor._value.dims
-
-
 def take_apart(dataset: "Dataset") -> Parts:
     if dataset._parts is None:
         plan, values = _core.capture(dataset._plan)
         components = tuple(map(Tensor, values))
         spec = DatasetSpec._stacked(dataset._model, dataset._plan.spec)
-        spec._closure = Closure(plan, list(map(plain_spec_of, components)), dataset._kept)
+        spec._closure = Closure(plan, _elements.plain_specs_of(components), dataset._kept)
         dataset._parts = Parts(spec, components)
     return dataset._parts
 

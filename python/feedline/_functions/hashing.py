@@ -5,7 +5,6 @@ import dis
 import enum
 import functools
 import hashlib
-import os
 import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -25,7 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline._dtypes import DType
-from feedline._frames import _PACKAGE, _STANDARD_LIBRARY
+from feedline._frames import is_library
 from feedline._functions.context import Wrapper
 from feedline._functions.draws import nested_code
 from feedline._lookup import StaticHashTable, StaticVocabularyTable
@@ -79,9 +78,8 @@ def _is_users(value: Any) -> bool:
         path = value.__code__.co_filename
     else:
         path = getattr(sys.modules.get(module), "__file__", None) or ""
-    is_library = path.startswith((_PACKAGE, _STANDARD_LIBRARY, "<frozen "))
     is_compiled = path.endswith((".so", ".pyd")) or module.startswith("_cython_")
-    return not (is_library or is_compiled or "-packages" + os.sep in path)
+    return not (is_library(path) or is_compiled)
 
 
 def _name_of(value: Any) -> str:

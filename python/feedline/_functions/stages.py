@@ -1,4 +1,4 @@
-"""Makes the functions that map, filter, flat_map and interleave give the engine."""
+"""Makes the functions that stages such as map and flat_map give the engine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ class Prepared(Generic[_Function]):
     kept: list[Any]
 
 
-def _finish_tensors(recorder: _core.Trace, element: Any) -> tuple[_core.Function, Any]:
+def finish_tensors(recorder: _core.Trace, element: Any) -> tuple[_core.Function, Any]:
     values = [_convert.to_value(leaf) for leaf in _elements.components_of(element)]
     return recorder.finish(values), _elements.model_of(element)
 
 
-def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any:
+def sample_from(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any:
     """What `take` makes of the dataset's next epoch, which this does not use up."""
 
     def read() -> Any:
@@ -42,18 +42,18 @@ def _sample(dataset: "_dataset.Dataset", take: Callable[[Iterator], Any]) -> Any
         return _core.SourceLog.during(read)
 
 
-def _calling(
-    dataset: "_dataset.Dataset",
+def calling(
     name: str,
     python: fallback.PythonFunction,
-    model: Any,
-    spec: list[PlainSpec],
-) -> Prepared[_core.Function]:
-    signature = _core.Signature(as_arguments(dataset._model), False, model, spec)
-    recorder = _core.Trace.begin(name, dataset._plan.spec)
+    inputs: tuple[Any, list[PlainSpec]],
+    outputs: tuple[Any, list[PlainSpec]],
+) -> _core.Function:
+    """A function whose one op calls `python`. Each pair is a model and its spec."""
+    signature = _core.Signature(as_arguments(inputs[0]), False, *outputs)
+    recorder = _core.Trace.begin(name, inputs[1])
     try:
         results = _core.call(python, f"Python function {name}", signature, recorder.arguments())
-        return Prepared(recorder.finish(results), model, [python])
+        return recorder.finish(results)
     finally:
         recorder.abandon()
 
@@ -61,8 +61,8 @@ def _calling(
 def for_tensors(
     stage: str, dataset: "_dataset.Dataset", function: Callable[..., Any]
 ) -> Prepared[_core.Function]:
-    """For map and filter."""
-    traced = tracing.trace(stage, function, dataset._model, dataset._plan.spec, _finish_tensors)
+    """For map, and for the predicates, keys and lengths of other stages."""
+    traced = tracing.trace(stage, function, dataset._model, dataset._plan.spec, finish_tensors)
     if traced.obstacle is None and traced.result is not None:
         return Prepared(*traced.result, traced.kept)
 
@@ -72,13 +72,15 @@ def for_tensors(
         model, spec = ..., [_BOOL_SCALAR]
     elif traced.result is not None:
         model, spec = traced.result[1], traced.result[0].spec
-    elif (sample := _sample(dataset, python.sample_tensors)) is not fallback.NO_SAMPLE:
-        model = _elements.model_of(sample)
-        spec = [(leaf._value.dtype, leaf._value.dims) for leaf in _elements.components_of(sample)]
+    elif (sample := sample_from(dataset, python.sample_tensors)) is not fallback.NO_SAMPLE:
+        model, spec = _elements.model_of(sample), _elements.plain_specs_of(sample)
     else:
         model, spec = dataset._model, dataset._plan.spec
     model, spec = _elements.loosened_element(model, spec)
-    return _calling(dataset, context.name_of(function), python, model, spec)
+    inputs = dataset._model, dataset._plan.spec
+    return Prepared(
+        calling(context.name_of(function), python, inputs, (model, spec)), model, [python]
+    )
 
 
 def _require_dataset(result: Any) -> "_dataset.Dataset":
@@ -97,7 +99,7 @@ def _finish_dataset(
 def for_datasets(
     stage: str, dataset: "_dataset.Dataset", function: Callable[..., Any]
 ) -> Prepared[_core.DatasetFunction]:
-    """For flat_map and interleave."""
+    """For flat_map, interleave and group_by_window."""
     traced = tracing.trace(stage, function, dataset._model, dataset._plan.spec, _finish_dataset)
     if traced.obstacle is None and traced.result is not None:
         native, inner = traced.result
@@ -106,7 +108,7 @@ def for_datasets(
     # Each inner dataset is built by Python, and read through an iterator of its own.
     fallback.warn(stage, function, str(traced.obstacle))
     python = fallback.PythonFunction(function)
-    sample = _sample(dataset, lambda elements: fallback.first_result(python.call, elements))
+    sample = sample_from(dataset, lambda elements: fallback.first_result(python.call, elements))
     inner = dataset if sample is fallback.NO_SAMPLE else _require_dataset(sample)
 
     model, spec = _elements.loosened_element(inner._model, inner._plan.spec)

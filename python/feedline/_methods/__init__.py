@@ -1,1 +1,1 @@
-"""Methods of `Dataset`, by family. `_dataset.py` attaches them."""
+"""Methods of `Dataset`, which `_dataset.py` attaches, and transformations for its `apply`."""

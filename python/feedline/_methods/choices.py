@@ -45,7 +45,7 @@ def from_lists(tensors: Any) -> "Dataset":
 
     rows = _dataset.Dataset.from_tensor_slices(ELEMENTS.map(to_indexes, tensors))
     planned = rows._plan, rows._model
-    return rows._then(*_batching._map_leaves("select", planned, to_dataset, tensors))
+    return rows._then(*_batching.map_leaves("select", planned, to_dataset, tensors))
 
 
 def _differ(a: Any, b: Any) -> bool:

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from feedline import _convert, _core, _elements, _options
+from feedline import _convert, _core, _dataset, _elements, _options
 from feedline._functions import carried, context, fallback
-from feedline._nested import plain_spec_of
 from feedline._tensor import Tensor
 from feedline.errors import FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset
-
-_INFINITE_CARDINALITY = -1
 
 
 def _is_traced(dataset: "Dataset") -> bool:
@@ -39,11 +36,11 @@ def reduce(
     name: str | None = None,
 ) -> Any:
     """The last state, where `reduce_func(state, element)` gives the next. It is traced."""
-    if self._plan.cardinality == _INFINITE_CARDINALITY:
+    if self._plan.cardinality == _dataset.INFINITE_CARDINALITY:
         raise InvalidArgumentError("reduce: the dataset is endless")
     is_traced = _is_traced(self)
     initial = _tensors(initial_state)
-    model, spec = _elements.model_of(initial_state), list(map(plain_spec_of, initial))
+    model, spec = _elements.model_of(initial_state), _elements.plain_specs_of(tuple(initial))
     traced, last_model = carried.trace_step(
         "reduce", self, reduce_func, (model, spec), _finish_state
     )

@@ -23,9 +23,7 @@ def _as_pair(result: Any) -> tuple[Any, Any]:
 
 
 def _finish_step(recorder: _core.Trace, result: Any) -> carried.Step:
-    pair = _as_pair(result)
-    values = [_convert.to_value(leaf) for leaf in _elements.components_of(pair)]
-    return recorder.finish(values), _elements.model_of(pair)
+    return stages.finish_tensors(recorder, _as_pair(result))
 
 
 def _python_step(
@@ -35,7 +33,7 @@ def _python_step(
         return _elements.assemble(model, (Tensor(value.copy()) for value in initial)), element
 
     python = fallback.PythonFunction(function)
-    sample = stages._sample(dataset, lambda each: python.sample_tensors(map(with_state, each)))
+    sample = stages.sample_from(dataset, lambda each: python.sample_tensors(map(with_state, each)))
     if sample is fallback.NO_SAMPLE:
         output_model, output_spec = dataset._model, dataset._plan.spec
     else:
@@ -43,21 +41,15 @@ def _python_step(
             output = _as_pair(sample)[1]
         except OpError as error:
             raise WrongTypeError(f"scan({context.name_of(function)}): {error}") from None
-        output_model = _elements.model_of(output)
-        output_spec = carried.spec_of([leaf._value for leaf in _elements.components_of(output)])
+        output_model, output_spec = _elements.model_of(output), _elements.plain_specs_of(output)
     output_model, output_spec = _elements.loosened_element(output_model, output_spec)
 
     state_model = _elements.loosened(model)
     state_spec: list[PlainSpec] = [(value.dtype, None) for value in initial]
-    arguments, results = (state_model, dataset._model), (state_model, output_model)
-    signature = _core.Signature(arguments, False, results, state_spec + output_spec)
-    name = context.name_of(function)
-    recorder = _core.Trace.begin(name, state_spec + dataset._plan.spec)
-    try:
-        values = _core.call(python, f"Python function {name}", signature, recorder.arguments())
-        return stages.Prepared(recorder.finish(values), output_model, [python])
-    finally:
-        recorder.abandon()
+    inputs = (state_model, dataset._model), state_spec + dataset._plan.spec
+    outputs = (state_model, output_model), state_spec + output_spec
+    step = stages.calling(context.name_of(function), python, inputs, outputs)
+    return stages.Prepared(step, output_model, [python])
 
 
 def scan(

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from feedline import _batching, _convert, _core, _dataset, _elements
-from feedline._composite import Composite
 from feedline._functions import context, stages
 from feedline._structure import ELEMENTS, as_arguments
-from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
 
 if TYPE_CHECKING:
@@ -25,29 +23,6 @@ def _numbers(values: Any, what: str) -> list[Any]:
     if array.ndim != 1 or not all(isinstance(value, numbers.Real) for value in array):
         raise WrongTypeError(f"{_BUCKET}: {what} must be a list of numbers, got {values!r}")
     return list(array)
-
-
-def _boxed(dataset: "Dataset", box: Callable[[Any], Any]) -> "Dataset":
-    """`dataset`, with `box` of each composite value. See _batching.py."""
-    if not _elements.has_composites(dataset._model):
-        return dataset
-
-    def box_leaf(leaf: Any) -> Any:
-        return box(leaf) if isinstance(leaf, Composite) else leaf
-
-    return dataset._then(*_batching._map_leaves("box", (dataset._plan, dataset._model), box_leaf))
-
-
-def _unboxed(batches: "Dataset", row_model: Any) -> "Dataset":
-    """For batches of boxes, whose contents are like `row_model`."""
-    if not _elements.has_composites(row_model):
-        return batches
-
-    def unbox(leaf: Tensor, row: Any) -> Any:
-        return leaf if row is ... else row._with_shape(leaf.shape + row.shape)._unboxed(leaf)
-
-    source = batches._plan, batches._model
-    return batches._then(*_batching._map_leaves("unbox", source, unbox, row_model))
 
 
 def _of_unboxed(function: Callable[..., Any], model: Any) -> Callable[..., Any]:
@@ -88,7 +63,7 @@ def bucket_by_sequence_length(
     if no_padding:
         pad, padded_shapes, padding_values = _core.BucketPad.none, None, None
         if _elements.has_composites(self._model):
-            rows = _boxed(self, lambda value: value._boxed())
+            rows = self._then(*_batching.boxed(self._plan, self._model, _batching.box))
             length_of = _of_unboxed(element_length_func, self._model)
     shapes, values = _batching.padding(
         rows._plan, rows._model, padded_shapes, padding_values, _BUCKET
@@ -97,7 +72,7 @@ def bucket_by_sequence_length(
     plan = _core.bucket_by_sequence_length(
         rows._plan, length.function, boundaries, sizes, pad, shapes, values, bool(drop_remainder)
     )
-    return _unboxed(rows._then(plan, kept=length.kept), self._model)
+    return self._then(*_batching.unbox_batches(plan, self._model), length.kept)
 
 
 def rebatch(
@@ -109,10 +84,10 @@ def rebatch(
         _dataset._count(size, "rebatch: a batch size")
         for size in (batch_size if is_list else [batch_size])
     ]
-    boxed = _boxed(self, lambda value: value._boxed_rows())
-    batches = boxed._then(_core.rebatch(boxed._plan, sizes, bool(drop_remainder)))
+    boxes, _ = _batching.boxed(self._plan, self._model, _batching.box_rows)
+    batches = _core.rebatch(boxes, sizes, bool(drop_remainder))
     rows = ELEMENTS.map(lambda x: x if x is ... else x._with_shape(x.shape[1:]), self._model)
-    return _unboxed(batches, rows)
+    return self._then(*_batching.unbox_batches(batches, rows))
 
 
 def _packed_layout(nest: Any) -> Any:
@@ -162,7 +137,7 @@ def pack(
         length = ELEMENTS.map(lambda _: length, self._model)
     lengths = [
         _convert.to_int(each, "pack: length")
-        for each in _batching._per_component(self._model, length, "pack: length")
+        for each in _batching.per_component(self._model, length, "pack: length")
     ]
     _, values = _batching.padding(self._plan, self._model, None, padding_values, "pack")
     layout = _packed_layout(ELEMENTS.pack(self._model, range(len(lengths))))

@@ -4,6 +4,7 @@ from typing import Any
 
 from feedline import _convert, _dtypes
 from feedline._dtypes import DType
+from feedline._image.colour import convert_image_dtype
 from feedline._ops import apply
 from feedline._tensor import Tensor
 from feedline.errors import InvalidArgumentError, WrongTypeError
@@ -34,11 +35,7 @@ def decode_image(
         first_frame=int(not expand_animations),
         apply_exif_orientation=int(bool(apply_exif_orientation)),
     )
-    if is_native:
-        return image
-    from feedline.image import convert_image_dtype  # That module imports this one.
-
-    return convert_image_dtype(image, wanted)
+    return image if is_native else convert_image_dtype(image, wanted)
 
 
 def decode_jpeg(

@@ -78,7 +78,7 @@ class ObjectWriter(io.BufferedWriter):
         super().__init__(io.FileIO(draft.path, "ab"))
         self._draft = draft
         # Made after the draft's own, it runs before that.
-        self._at_exit = weakref.finalize(self, _close_if_alive, weakref.ref(self))
+        weakref.finalize(self, _close_if_alive, weakref.ref(self))
 
     def flush(self) -> None:
         super().flush()
