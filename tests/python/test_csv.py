@@ -1,16 +1,18 @@
-"""`datasets.csv` gives the rows of a clean file, or says why it cannot."""
+"""`datasets.csv` finds the table in a file however it was saved, or says why it cannot."""
 
 import csv
 import gzip
 import io
 import json
-import math
 import random
-import re
 
 import pytest
 
+import csv_tables
 import feedline as tf
+from csv_tables import START, refused, rows_of
+
+save, read = csv_tables.save, csv_tables.read  # Fixtures.
 
 CLEAN = 'id,name,price,ok\n1,Zoë,1234.5,true\n2,"Köln, ""Süd""",-0.25,false\n3,€ 5,7,true\n'
 ROWS = [
@@ -19,48 +21,6 @@ ROWS = [
     {"id": 3, "name": "€ 5", "price": 7.0, "ok": True},
 ]
 GERMAN = 'id;name;price;ok\n1;Zoë;1234,5;true\n2;"Köln, ""Süd""";-0,25;false\n3;€ 5;7;true\n'
-# Enough rows that what follows them lies outside a sample of 10 bytes.
-START = 40
-
-
-def plain(value):
-    return value.decode() if isinstance(value, bytes) else value.item()
-
-
-def rows_of(dataset):
-    return [{name: plain(row[name]) for name in row} for row in dataset.as_numpy_iterator()]
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def read(save):
-    return lambda content, **options: rows_of(tf.datasets.csv(save(content), **options))
-
-
-@pytest.fixture
-def column(save):
-    """The dtype and the values of a column with these cells."""
-
-    def column(*cells, separator="\t", **options):
-        lines = [f"k{separator}x", *(f"k{separator}{cell}" for cell in cells)]
-        dataset = tf.datasets.csv(save("\n".join(lines)), **options)
-        return dataset.element_spec["x"].dtype.name, [row["x"] for row in rows_of(dataset)]
-
-    return column
-
-
-def refused(*words, error=tf.errors.InvalidArgumentError):
-    return pytest.raises(error, match="".join(f"(?=.*{re.escape(word)})" for word in words))
-
-
 SAVED = {
     "clean": CLEAN,
     **{name: CLEAN.encode(name) for name in ["utf-8-sig", "cp1252", "utf-16", "utf-32"]},
@@ -148,138 +108,6 @@ def test_any_text_that_python_writes_comes_back(read, separator, quoting):
         writer.writeheader()
         writer.writerows(rows)
         assert read(text.getvalue(), dtype=tf.string) == rows
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ['"Opens', "plain", 'closes"'],
-        ['"Whole"', '"Starts" and goes on'],
-        ['"Whole"', 'a 5" pipe'],
-        ['"Never closed', "plain"],
-    ],
-)
-def test_bare_quotes_in_tsv_are_text(column, cells):
-    assert column(*cells) == ("string", cells)
-
-
-def test_a_quote_inside_a_cell_is_text_but_a_broken_quoted_cell_is_an_error(column):
-    assert column('5" pipe', '"a,b"', separator=",") == ("string", ['5" pipe', "a,b"])
-    with refused("line 3", "not doubled", "quotes=False"):
-        column("a", r'"say \"hi\""', separator=",")
-    with refused("line 3", "file ends before it closes"):
-        column("a", '"cut', separator=",")
-    assert column("a", '"cut', separator=",", quotes=False) == ("string", ["a", '"cut'])
-
-
-@pytest.mark.parametrize(
-    ("cells", "dtype", "values"),
-    [
-        (["1", "-2", "+3", "0"], "int64", [1, -2, 3, 0]),
-        ([str(2**63 - 1), str(-(2**63))], "int64", [2**63 - 1, -(2**63)]),
-        (["1", "2.5", "1e3", ".5", "-inf"], "float64", [1.0, 2.5, 1000.0, 0.5, -math.inf]),
-        (["1", "", "NA"], "float64", [1.0, math.nan, math.nan]),
-        (["1.234", "2.345"], "float64", [1.234, 2.345]),
-        (["1,234", "2,5"], "float64", [1.234, 2.5]),
-        (["1,234", "1,234,567"], "int64", [1234, 1234567]),
-        (["True", "FALSE"], "bool", [True, False]),
-        *(
-            (cells, "string", cells)
-            for cells in [
-                ["08123", "10115"],
-                ["1", str(2**63)],
-                ["0.5", str(2**53 + 1)],
-                ["", str(2**53 + 1)],
-                ["12E4567", "13E2"],
-                ["0x10", "0x11"],
-                ["192.168.100.200", "172.160.100.101"],
-                ["101 202", "303 404"],
-                ["1.5", "1,5"],
-                ["NA", "DE", ""],
-                ["true", ""],
-                ["", ""],
-                ["1", "2", "3", "4", "A/5", "PC 17"],
-            ]
-        ),
-    ],
-)
-def test_a_column_gets_a_dtype_that_changes_no_value(column, cells, dtype, values):
-    assert repr(column(*cells)) == repr((dtype, values))
-
-
-def test_an_ambiguous_number_takes_its_mark_from_its_column_or_from_the_user(column, read):
-    with refused("line 2", "'x'", "'1,234'", "decimal="):
-        column("1,234", "7")
-    with refused("'1.234'", "decimal="):
-        column("1.234", separator=";")
-    assert column("1,234", decimal=".") == ("int64", [1234])
-    assert column("1,234", decimal=",") == ("float64", [1.234])
-    for text in ["day;kg\n24.12;1,250\n", "lat;p\n48.137;2,5\n", "n\tp\n1,234\t2.5\n"]:
-        with refused("line 2", "decimal="):
-            read(text)
-
-
-@pytest.mark.parametrize("first", ["1;1", ";1", "1;1,5", "1;1.5"])
-@pytest.mark.parametrize("late", ["1.000", "1.234", "1,000"])
-def test_an_ambiguous_number_is_an_error_past_the_sample_too(read, first, late):
-    text = f"a;b\n{first}\n" + "1;1\n" * START + f"{late};1\n"
-    with refused(f"line {START + 3}", f"'{late}'", "decimal="):
-        read(text, sample_bytes=10)
-    last = read(text, sample_bytes=10, decimal="." if "," in late else ",", columns="a")[-1]
-    assert last == {"a": int(late[0] + late[2:])}
-
-
-def test_a_slip_in_a_column_of_numbers_is_named(column):
-    cells = "1", "#DIV/0!", "3", "4"
-    with refused("table.csv", "line 3", "'x'", "'#DIV/0!'"):
-        column(*cells)
-    assert column(*cells, missing="#DIV/0!", defaults={"x": -1}) == ("int64", [1, -1, 3, 4])
-    assert column(*cells, dtype={"x": tf.string}) == ("string", list(cells))
-
-
-@pytest.mark.parametrize(
-    ("usual", "late", "words"),
-    [
-        ("1", "2.5", ["int64", "'2.5'", "sample_bytes="]),
-        ("1", "007", ["int64", "'007'"]),
-        ("1", str(2**63), ["int64", str(2**63)]),
-        ("1", "", ["no value", "defaults="]),
-        ("0.5", str(2**53 + 1), ["float64", str(2**53 + 1)]),
-        ("0.5", "1,234", ["float64", "'1,234'"]),
-        ("a", '"quoted"', ["quotes=True"]),
-        ("a", "b\tc", ["3 cell(s)", "has 2"]),
-        ("a", "caf\xe9", ["not UTF-8", "encoding="]),
-    ],
-)
-def test_a_row_past_the_sample_that_does_not_fit_is_an_error_in_its_place(save, usual, late, words):
-    lines = ["k\tx", *[f"k\t{usual}"] * START, f"k\t{late}", f"last\t{usual}"]
-    rows = iter(tf.datasets.csv(save("\n".join(lines).encode("cp1252")), sample_bytes=10))
-    for _ in range(START):
-        next(rows)
-    with refused("table.csv", f"line {START + 2}", *words):
-        next(rows)
-    assert [row["k"].numpy() for row in rows] == [b"last"]
-
-
-def test_given_dtypes_are_checked(column):
-    assert column("007", "12.0", dtype={"x": tf.uint8}) == ("uint8", [7, 12])
-    assert column(str(2**64 - 1), dtype={"x": tf.uint64}) == ("uint64", [2**64 - 1])
-    assert column("0", "true", dtype={"x": bool}) == ("bool", [False, True])
-    assert column("0,5", "", dtype={"x": "float32"}, defaults={"x": 2}) == ("float32", [0.5, 2])
-    for cell, dtype in [("256", "uint8"), ("-1", "uint64"), ("1.5", "int32"), ("1e39", "float32")]:
-        with refused("line 2", dtype, cell):
-            column(cell, dtype={"x": dtype})
-    with refused("float16"):
-        column("1", dtype={"x": tf.float16})
-    with refused("default of column 'x'"):
-        column("1", dtype={"x": tf.int32}, defaults={"x": 0.5})
-
-
-def test_text_is_kept_as_it_is(read):
-    text = "a,b\n 007 ,NA\n1.50,\n"
-    assert read(text, dtype=tf.string) == [{"a": " 007 ", "b": "NA"}, {"a": "1.50", "b": ""}]
-    assert read(text, dtype=tf.string, strip=True)[0]["a"] == "007"
-    assert read('a, b\nx, "y, z"\nx, w', dtype=tf.string)[1] == {"a": "x", "b": "w"}
 
 
 def test_names_are_stripped_and_made_distinct(read):
@@ -461,65 +289,6 @@ def test_a_bad_argument_is_refused_by_name(read, options):
 def test_a_pattern_must_match(tmp_path):
     with refused("*.tsv", error=tf.errors.NotFoundError):
         tf.datasets.csv(tmp_path / "*.tsv")
-
-
-def test_a_file_whose_header_has_changed_is_not_misread(save):
-    dataset = tf.datasets.csv(save("a,b\n1,2\n"))
-    save("b,a\n2,1\n")
-    with refused("'a,b'", "'b,a'", error=tf.errors.DataLossError):
-        list(dataset)
-
-
-@pytest.mark.parametrize("encode", [gzip.compress, lambda text: text.decode().encode("utf-16")])
-def test_a_cut_file_gives_its_rows_and_then_an_error(save, encode):
-    stored = encode(b"a,b\n" + b"1,2\n" * 50 + b"3,4567")
-    rows = iter(tf.datasets.csv(save(stored[:-3])))
-    assert [int(next(rows)["b"]) for _ in range(50)] == [2] * 50
-    with refused("table.csv", "line 52", error=tf.errors.DataLossError):
-        next(rows)
-
-
-def test_it_resumes_in_the_middle_of_utf16(save):
-    dataset = tf.datasets.csv(save(("n\n" + "\n".join(map(str, range(9000)))).encode("utf-16")))
-    batches = dataset.shuffle(100, seed=1).batch(1000)
-    first = batches.as_numpy_iterator(epoch=0)
-    for _ in range(4):
-        next(first)
-    second = batches.as_numpy_iterator(epoch=0)
-    second.load_state_dict(first.state_dict())
-    rest = [batch["n"].tolist() for batch in first]
-    assert len(rest) == 5
-    assert [batch["n"].tolist() for batch in second] == rest
-
-
-@pytest.fixture
-def short_lines():
-    before = tf.get_limits()["line_bytes"]
-    tf.set_limits(line_bytes=1000)
-    yield
-    tf.set_limits(line_bytes=before)
-
-
-@pytest.mark.parametrize("size", [1001, 3_000_000])
-def test_a_line_past_the_limit_is_refused_and_passed(save, short_lines, size):
-    lines = tf.data.TextLineDataset(save(b"a" * 1000 + b"\r\n" + b"b" * size + b"\nc"))
-    each = lines.as_numpy_iterator()
-    assert next(each) == b"a" * 1000
-    with refused("line 2", str(size), "line_bytes", error=tf.errors.ResourceExhaustedError):
-        next(each)
-    assert list(each) == [b"c"]
-
-
-def test_an_open_quote_stops_at_the_limit(save, short_lines):
-    rows = tf.data.experimental.CsvDataset(save('a\n"b\n' + "c\n" * 2_000_000), [""])
-    with refused("line 2", "quote", "line_bytes", error=tf.errors.ResourceExhaustedError):
-        list(rows)
-
-
-def test_long_rows_are_read_whole(read):
-    cell = 'x"\n,' * 1_000_000
-    text = 'a,b\n"' + cell.replace('"', '""') + '",1\ny,2\n'
-    assert read(gzip.compress(text.encode(), 1)) == [{"a": cell, "b": 1}, {"a": "y", "b": 2}]
 
 
 def test_the_csv_spectrum_files_equal_their_json(shared_data):
