@@ -123,9 +123,10 @@ def path_text(path: AnyPath) -> str:
 
 
 def local_path(path: AnyPath) -> str:
+    """Call it before `Path`, which would take "gs://bucket" for the local folder "gs:/bucket"."""
     text = path_text(path)
     if is_url(text):
-        raise errors.UnimplementedError(f"{text!r} is a URL, and this needs a local folder")
+        raise errors.UnimplementedError(f"{text!r} is a URL, and this needs a local path")
     return text
 
 

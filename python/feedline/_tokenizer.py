@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._file_systems import local_path
 from feedline._functions.context import Wrapper
-from feedline.errors import InvalidArgumentError, NotFoundError, WrongTypeError
+from feedline.errors import InvalidArgumentError, NotFoundError, OpError, WrongTypeError
 
 # From the names that transformers gives its outputs, to the attributes of an Encoding.
 COLUMNS = {
@@ -24,7 +25,7 @@ COLUMNS = {
 
 def _definition_of(tokenizer: Any) -> str:
     if isinstance(tokenizer, (str, os.PathLike)):
-        path = Path(tokenizer)
+        path = Path(local_path(tokenizer))
         path = path / "tokenizer.json" if path.is_dir() else path
         if not path.exists():
             raise NotFoundError(
@@ -51,7 +52,7 @@ def _private_copy(tokenizer: Any) -> Any:
         ) from error
     try:
         copy = tokenizers.Tokenizer.from_str(_definition_of(tokenizer))
-    except (OSError, WrongTypeError):
+    except (OSError, OpError):
         raise
     except Exception as error:  # The library raises no narrower type.
         raise InvalidArgumentError(f"tokenize: cannot load the tokenizer: {error}") from error

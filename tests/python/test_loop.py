@@ -203,6 +203,13 @@ def test_bad_arguments(arguments, message):
         tf.loop.run(**{"step": id, "ds": shuffled()} | arguments)
 
 
+def test_a_url_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(tf.errors.UnimplementedError, match="'memory://run' is a URL"):
+        tf.loop.run(id, shuffled(), 1, checkpoint_dir="memory://run")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_sigterm_in_the_last_step_is_reported():
     result = tf.loop.run(lambda _: os.kill(os.getpid(), signal.SIGTERM), shuffled(), 1)
     assert (result.steps, result.reason) == (1, "signal")

@@ -202,3 +202,8 @@ def test_real_text_with_a_real_vocabulary(shared_data):
     rows = texts.apply(tf.text.tokenize(tokenizer)).pack(512, split="always")
     tokens = [ids[segments > 0] for ids, segments, _ in rows.as_numpy_iterator()]
     assert np.concatenate(tokens).tolist() == [token for ids in expected for token in ids]
+
+
+def test_a_url_is_refused_without_its_password():
+    with pytest.raises(tf.errors.UnimplementedError, match=r"'memory://\*\*\*@words' is a URL"):
+        tf.text.tokenize("memory://user:secret@words")

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 
 from feedline import _convert
+from feedline._file_systems import local_path
 from feedline.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class BackupAndRestore(keras.callbacks.Callback):  # type: ignore[misc]
             self._every = _convert.to_step_count(save_freq, f'{_NAME}: save_freq, unless "epoch",')
             if self._every < 1:
                 raise InvalidArgumentError(f"{_NAME}: save_freq must be positive, got {save_freq}")
-        self._feed, self._path = feed, Path(backup_dir) / _FILE
+        self._feed, self._path = feed, Path(local_path(backup_dir)) / _FILE
         self._deletes = delete_checkpoint
 
     def on_train_begin(self, logs: Any = None) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from feedline import _convert
+from feedline._file_systems import local_path
 from feedline.errors import FailedPreconditionError, InvalidArgumentError, WrongTypeError
 from feedline.loop._checkpoints import Checkpoints
 from feedline.loop._team import Team
@@ -81,7 +82,7 @@ def run(
         ds: a dataset, or a feed of one. Every replica of a distributed one calls `run`.
         max_steps: counted from the start of the first run. None has no limit.
         steps_per_loop: after so many steps, and after the last, it saves and calls `on_loop`.
-        checkpoint_dir: where it saves, and resumes from if there is a checkpoint.
+        checkpoint_dir: a local folder where it saves, and resumes from if there is a checkpoint.
         save, restore: write your state into the folder that they are given, and read it back.
             It is published together with the iterator's place, or not at all.
         on_loop: is given the number of steps so far.
@@ -97,6 +98,7 @@ def run(
     if (save is None) != (restore is None):
         raise InvalidArgumentError("loop.run: give both save and restore, or neither")
 
+    folder = None if checkpoint_dir is None else Path(local_path(checkpoint_dir))
     team, termination = Team(ds), _Termination()
     with contextlib.ExitStack() as stack:
         stack.enter_context(termination.noted())
@@ -104,12 +106,12 @@ def run(
         if batches is not ds and hasattr(batches, "close"):
             stack.callback(batches.close)
         steps, checkpoints = 0, None
-        if checkpoint_dir is not None:
+        if folder is not None:
             if not hasattr(batches, "load_state_dict"):
                 raise WrongTypeError(
                     f"loop.run: a {type(ds).__name__} cannot be resumed; give a dataset or a feed"
                 )
-            checkpoints = Checkpoints(Path(checkpoint_dir), team)
+            checkpoints = Checkpoints(folder, team)
             stack.callback(checkpoints.close)
             steps = _resume(checkpoints, batches, restore)
         if team.is_alone:  # Replicas must all reach the same step first.

@@ -151,6 +151,8 @@ def a_wrong_backup_is_refused():
     for save_freq in (0, 1.5, "step"):
         with pytest.raises(ValueError, match="save_freq"):
             feed.backup_and_restore("unused", save_freq)
+    with pytest.raises(tf.errors.UnimplementedError, match="'memory://run' is a URL"):
+        feed.backup_and_restore("memory://run")
 
 
 def train_until_killed(folder):
