@@ -32,7 +32,9 @@ def _private_cache_folder(tmp_path_factory):
 
 
 class Scripts:
-    """Runs Python code in a new process, after PREAMBLE."""
+    """Runs Python code in a new process, after `preamble`."""
+
+    preamble = PREAMBLE
 
     def __init__(self, folder):
         self._folder = folder
@@ -41,7 +43,7 @@ class Scripts:
     def command(self, code):
         self._count += 1
         path = self._folder / f"script_{self._count}.py"
-        path.write_text(PREAMBLE + textwrap.dedent(code))
+        path.write_text(self.preamble + textwrap.dedent(code))
         return [sys.executable, str(path)]
 
     def quiet(self, code, stdin="", timeout=60, **environment):

@@ -1,14 +1,9 @@
-"""The examples of the docs that need a framework."""
+"""The examples of the docs that need a framework or fsspec."""
 
-import re
-from pathlib import Path
-
-import pytest
-
-PAGE = Path(__file__).parents[2] / "docs" / "frameworks.md"
-EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+from doc_pages import INTEGRATION_PAGES, each_example
 
 
-@pytest.mark.parametrize(("code", "output"), EXAMPLE.findall(PAGE.read_text()), ids=lambda _: "")
+@each_example(INTEGRATION_PAGES)
 def test_example(scripts, code, output):
+    scripts.preamble = ""
     assert scripts.quiet(code, timeout=180) == output
