@@ -196,3 +196,9 @@ def test_a_child_does_not_wait_for_its_parents_call(scripts):
         release.set()
     """
     assert scripts.quiet(code, PYTHONWARNINGS="ignore::DeprecationWarning") == "3\n"
+
+
+def test_an_item_may_hold_a_dataset():
+    items = Items(3, lambda index: {"steps": Dataset.range(index + 1), "id": index})
+    steps = Dataset.from_indexable(items).flat_map(lambda item: item["steps"])
+    assert list(steps.as_numpy_iterator()) == [0, 0, 1, 0, 1, 2]

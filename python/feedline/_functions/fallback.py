@@ -13,7 +13,6 @@ from feedline._frames import user_stacklevel
 from feedline._functions import context
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._functions.freeze import freeze_bindings
-from feedline._spec import PlainSpec
 from feedline._structure import as_arguments
 from feedline._tensor import Tensor
 from feedline.errors import SlowPathWarning
@@ -32,11 +31,6 @@ def warn(stage: str, function: Any, obstacle: str) -> None:
             SlowPathWarning,
             stacklevel=user_stacklevel(),
         )
-
-
-def loosened(spec: list[PlainSpec]) -> list[PlainSpec]:
-    """One result tells the dtypes and ranks of all, but not their sizes."""
-    return [(dtype, None if dims is None else [-1] * len(dims)) for dtype, dims in spec]
 
 
 def normalized(result: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from feedline import _convert, _core, _dataset, _dtypes, _elements, _spec
 from feedline._composite import Composite
-from feedline._functions import fallback, generators
+from feedline._functions import generators
 from feedline._functions.context import Wrapper
 from feedline._functions.draws import ParallelDrawCheck
 from feedline._structure import ELEMENTS
@@ -77,8 +77,7 @@ def _infer(source: Any, length: int) -> tuple[Any, list[_spec.PlainSpec]]:
         sample = ELEMENTS.map(_as_tensor, _nested(item))
     except OpError as error:
         raise type(error)(f"from_indexable: item 0: {error}; convert it, or {advice}") from None
-    spec = [(leaf._value.dtype, leaf._value.dims) for leaf in _elements.components_of(sample)]
-    return _elements.loosened(_elements.model_of(sample)), fallback.loosened(spec)
+    return _elements.loosened_element(_elements.model_of(sample), _elements.plain_specs_of(sample))
 
 
 def from_indexable(
