@@ -28,7 +28,7 @@ def _operands(op: str, values: Any) -> list[_core.Value]:
 
 
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, (Tensor, RaggedTensor))
+    return isinstance(x, (Tensor, RaggedTensor, SparseTensor))
 
 
 def identity(input: Any, name: str | None = None) -> Any:

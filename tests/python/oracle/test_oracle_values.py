@@ -135,6 +135,11 @@ def test_refused(case):
     lambda tf: (np.sum(tf.ones([2])), np.mean(tf.ones([2])), np.argmax(tf.constant([1, 3]))),
     lambda tf: (np.sqrt(tf.ones([2])), np.asarray(tf.constant(["a"])), np.shape(tf.ones([2]))),
     lambda tf: (tf.is_tensor(tf.constant(1)), tf.is_tensor(np.ones(1)), tf.is_tensor([1])),
+    lambda tf: (
+        tf.is_tensor(tf.SparseTensor([[0]], [1], [2])),
+        tf.is_tensor(tf.ragged.constant([[1], []])),
+        tf.is_tensor(tf.data.Dataset.range(1)),
+    ),
 )
 def test_tensor(case):
     check(case)
