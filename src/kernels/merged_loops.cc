@@ -15,7 +15,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // The result is often a batch that is not in cache. A prefetch past its end does no harm.
-constexpr size_t kValuesAhead = 512;
+constexpr size_t kValuesAhead = 2048;
 
 template <Math kMath, class V>
 HWY_INLINE V calculate(V a, V b) {
@@ -137,7 +137,7 @@ void merged(const void* const* in, void* out, size_t count) {
   const typename Operand::Tag d;
   size_t line = 0;
   for (; line + kLine <= count; line += kLine, x.next_line()) {
-    __builtin_prefetch(result + line + kValuesAhead, 1);
+    __builtin_prefetch(result + line + kValuesAhead, /*for writing*/ 1, /*into an outer cache*/ 1);
     for (size_t i = 0; i < kLine; i += hn::Lanes(d)) compute(d, line, i);
   }
 #pragma GCC unroll 1
