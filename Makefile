@@ -3,6 +3,8 @@
 # The interpreter that the environments are made from.
 export PYTHON ?= python3
 export PYTHONPATH := $(CURDIR)/python
+# The environments are installed with no bytecode, and every process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 # ON compiles files together, which suits a first build. With OFF, an edit rebuilds less.
 export UNITY ?= ON
 # How many clang-tidy or pytest processes run at once.
