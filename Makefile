@@ -15,6 +15,8 @@ FUZZ_SECONDS ?= 30
 FUZZ_TARGETS ?=
 # With TORCH=0 the benchmark does not install PyTorch, which takes several GB.
 TORCH ?= 1
+# With PEERS=0 it neither installs nor runs Grain, SPDL, MLX-data and DALI.
+PEERS ?= 1
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev \
@@ -38,7 +40,7 @@ help:
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
 	@echo "make check-install  check 'pip install .' and the error for a missing library"
-	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
+	@echo "make bench          compare with other loaders (BENCH_ARGS=--help, TORCH=0, PEERS=0)"
 	@echo "make format         format all code"
 	@echo "make names          write docs/names.md from the package"
 	@echo "make clean          remove what was built, but not the environments"
@@ -100,7 +102,10 @@ bench: extension
 	@scripts/packages.sh dataset-fashion-mnist
 	@scripts/venv.sh test
 	@[ "$(TORCH)" = 0 ] || scripts/venv.sh integrations || echo "Going on without PyTorch"
-	@.venv/test/bin/python bench/run.py --torch-python .venv/integrations/bin/python $(BENCH_ARGS)
+	@[ "$(PEERS)" = 0 ] || scripts/packages.sh iproute2 || echo "The peers will not have a network namespace"
+	@[ "$(PEERS)" = 0 ] || bench/peers/install.sh
+	@.venv/test/bin/python bench/run.py --torch-python .venv/integrations/bin/python \
+	  $(if $(filter 0,$(PEERS)),,--peers-python .venv/peers/bin/python) $(BENCH_ARGS)
 
 format: formatters
 	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)

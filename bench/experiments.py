@@ -1,6 +1,7 @@
 """The ways to time a pipeline. Each runs in a process of its own, and returns its figures."""
 
 import json
+import math
 import re
 import subprocess
 import sys
@@ -11,10 +12,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import usage
 
 STEP_SECONDS = 0.002
 RESTORED_STEP = 1_000_000
+CURSOR_TRIAL = 100_000  # Batches. It warms up, and sizes the run that counts.
 GROWTH = 10
 REPLICAS = 8
 STORE_LATENCY = 0.05
@@ -39,11 +43,16 @@ def _repeat(action: Callable[[], object], seconds: float) -> tuple[int, float]:
             return count, took
 
 
-def throughput(build: Build, timing: Timing) -> dict[str, float]:
+def throughput(
+    build: Build, timing: Timing, check: Callable[[Any], None] | None = None
+) -> dict[str, float]:
     dataset, batch_size = build()
     batches = iter(dataset)
-    next(batches)
+    first = next(batches)
     start_s = time.monotonic() - timing.spawned
+    if check:
+        check(first)
+    del first
     _repeat(batches.__next__, timing.warm_up)
     cpu_before, own_before = usage.cpu_seconds(), time.process_time()
     count, took = _repeat(batches.__next__, timing.seconds)
@@ -57,6 +66,27 @@ def throughput(build: Build, timing: Timing) -> dict[str, float]:
         "start_s": start_s,
         "peak_mb": usage.peak_megabytes(),
     }
+
+
+def cursor(build: Build, timing: Timing) -> dict[str, float]:
+    """Examples a second that the cursors order and batch, when all batches but one are skipped."""
+    dataset, batch_size = build()
+
+    def rate(skipped: int) -> float:
+        with iter(dataset.skip(skipped).take(1)) as batches:
+            start = time.perf_counter()
+            batch_bytes = sum(np.asarray(part).nbytes for part in next(batches))
+            took = time.perf_counter() - start
+            stages = batches.stats()["stages"]
+        counts = {stage["name"].partition("#")[0]: stage for stage in stages}
+        examples = skipped * batch_size
+        if counts["shuffle"]["elements"] < examples or counts["batch"]["elements"] < skipped:
+            raise RuntimeError("skip took a short cut, so this does not measure the cursors")
+        if counts["batch"]["bytes"] > batch_bytes:
+            raise RuntimeError("skipped batches were computed")
+        return examples / took
+
+    return {"per_s": rate(math.ceil(rate(CURSOR_TRIAL) * timing.seconds / batch_size))}
 
 
 def iterator(build: Build, timing: Timing) -> dict[str, float]:
@@ -161,6 +191,13 @@ def example(build: Callable[[], list[str]], timing: Timing) -> dict[str, float]:
     output = subprocess.check_output([sys.executable, *build()], text=True)
     (percent,) = re.findall(r"Waiting for data: ([\d.]+)%", output)
     return {"share": float(percent) / 100}
+
+
+def close_iterators() -> None:
+    """Ends their worker processes."""
+    for batches in _keep:
+        if hasattr(batches, "close"):
+            batches.close()
 
 
 # Iterators live until the process ends: TensorFlow can hang when it drops one over a generator.

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from peers import PEERS
+
 FEEDLINE, TF, TUNED, TORCH = "Feedline", "tf.data", "tf.data tuned", "DataLoader"
 THREADS, RAY_DATA = "Feedline threads", "Ray Data"
+# Feedline in a process that is pinned to so many cores.
+PINNED = {"1 core": 1, "2 cores": 2}
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Measure:
 
 
 SPEED = Measure("throughput", "per_s", "{:,.0f}/s", higher_is_better=True)
+CURSOR = Measure("cursor", "per_s", "{:,.0f}/s", higher_is_better=True)
 START = Measure("throughput", "start_s", "{:.2f} s")
 MEMORY = Measure("throughput", "peak_mb", "{:,.0f} MB")
 ITERATOR = Measure("iterator", "ms", "{:.3f} ms")
@@ -36,19 +41,32 @@ class Row:
     measure: Measure
     peers: tuple[str, ...]
     gain: float | None = None  # The target: this many times better than the best peer.
-    limit: float | None = None  # Or a target that needs no peer: a figure under this.
+    limit: float | None = None  # Or a target that needs no peer: a figure that beats this.
+    is_reference: bool = False  # Whether it also runs on all of PEERS, and PINNED.
 
+    @property
+    def contenders(self) -> tuple[str, ...]:
+        return (FEEDLINE, *self.peers, *((*PEERS, *PINNED) if self.is_reference else ()))
+
+
+REFERENCE = [
+    Row(name, f"workloads.{name}", SPEED, peers, gain=gain, is_reference=True)
+    for name, peers, gain in (
+        ("arrays", (TF, TUNED, TORCH), 15),
+        ("filtered", (TF, TUNED), 15),
+        # This and `flowers` have a tuned form that is the same as the plain one.
+        ("generator", (TF,), 80),
+        ("png_records", (TF, TUNED), 12),
+        ("token_records", (TF, TUNED), 8),
+        ("cyclegan", (TF, TUNED), 20),
+        ("flowers", (TF, TORCH), 1.6),
+        ("imagenet", (TF, TUNED, TORCH), 2.1),
+    )
+]
 
 TARGETS = [
-    Row("arrays", "workloads.arrays", SPEED, (TF, TUNED, TORCH), gain=8),
-    Row("filtered", "workloads.filtered", SPEED, (TF, TUNED), gain=8),
-    # This and `flowers` have a tuned form that is the same as the plain one.
-    Row("generator", "workloads.generator", SPEED, (TF,), gain=30),
-    Row("png_records", "workloads.png_records", SPEED, (TF, TUNED), gain=6),
-    Row("token_records", "workloads.token_records", SPEED, (TF, TUNED), gain=4),
-    Row("cyclegan", "workloads.cyclegan", SPEED, (TF, TUNED), gain=8),
-    Row("flowers", "workloads.flowers", SPEED, (TF, TORCH), gain=1.3),
-    Row("imagenet", "workloads.imagenet", SPEED, (TF, TUNED, TORCH), gain=1.6),
+    *REFERENCE,
+    Row("cursor-limit", "workloads.arrays", CURSOR, (), limit=10_000_000),
     Row("buckets", "text_variants.buckets", SPEED, (TF, TUNED), gain=5),
     Row("warm-cache-images", "file_variants.warm_cache_images", SPEED, (TF,), gain=3),
     Row("warm-cache-tokens", "file_variants.warm_cache_tokens", SPEED, (TF,), gain=3),

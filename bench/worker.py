@@ -7,6 +7,7 @@ import os
 import sys
 from typing import Any
 
+import expected
 import experiments
 
 
@@ -36,7 +37,11 @@ def main() -> None:
         sys.dont_write_bytecode = False
     module = importlib.import_module(module_name)
 
-    if job["library"] == "ray":
+    is_peer = job["library"].startswith("peers.")
+    if is_peer:
+        peer = importlib.import_module(job["library"])
+        build = functools.partial(getattr(peer, name), module, job["form"])
+    elif job["library"] == "ray":
         build = functools.partial(module.ray_data, name)
     elif job["library"] != "torch":
         library = importlib.import_module(job["library"])
@@ -47,9 +52,15 @@ def main() -> None:
         build = functools.partial(module.torch_loader, name, False)
 
     experiment = getattr(experiments, job["experiment"])
+    if module_name == "workloads" and experiment is experiments.throughput:
+        channels_first = job["library"] == "torch" and name != "arrays"
+        check = functools.partial(expected.check, name, channels_first=channels_first)
+        experiment = functools.partial(experiment, check=check)
     print(json.dumps(experiment(build, experiments.Timing(*job["timing"]))), flush=True)
-    if job["library"] == "tensorflow":
-        os._exit(0)  # It can hang at exit while a generator's iterator is alive.
+    if is_peer:
+        experiments.close_iterators()
+    if is_peer or job["library"] == "tensorflow":
+        os._exit(0)  # Some hang or abort at exit while their threads are running Python code.
 
 
 if __name__ == "__main__":
