@@ -72,11 +72,11 @@ def cursor(build: Build, timing: Timing) -> dict[str, float]:
     """Examples a second that the cursors order and batch, when all batches but one are skipped."""
     dataset, batch_size = build()
 
-    def rate(skipped: int) -> float:
+    def skip(skipped: int) -> dict[str, float]:
         with iter(dataset.skip(skipped).take(1)) as batches:
-            start = time.perf_counter()
+            start, cpu_before = time.perf_counter(), time.process_time()
             batch_bytes = sum(np.asarray(part).nbytes for part in next(batches))
-            took = time.perf_counter() - start
+            took, cpu = time.perf_counter() - start, time.process_time() - cpu_before
             stages = batches.stats()["stages"]
         counts = {stage["name"].partition("#")[0]: stage for stage in stages}
         examples = skipped * batch_size
@@ -84,9 +84,9 @@ def cursor(build: Build, timing: Timing) -> dict[str, float]:
             raise RuntimeError("skip took a short cut, so this does not measure the cursors")
         if counts["batch"]["bytes"] > batch_bytes:
             raise RuntimeError("skipped batches were computed")
-        return examples / took
+        return {"per_s": examples / took, "cpu_us": cpu / examples * 1e6}
 
-    return {"per_s": rate(math.ceil(rate(CURSOR_TRIAL) * timing.seconds / batch_size))}
+    return skip(math.ceil(skip(CURSOR_TRIAL)["per_s"] * timing.seconds / batch_size))
 
 
 def iterator(build: Build, timing: Timing) -> dict[str, float]:

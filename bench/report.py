@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from peers import PEERS
-from rows import FEEDLINE, PINNED, SPEED, Row
+from rows import CURSOR, FEEDLINE, PINNED, SPEED, Row
 
 
 class Run(NamedTuple):
@@ -99,7 +99,7 @@ def other_peers(rows: list[Row], results: Results) -> str:
 
 
 def _cell(row: Row, median: Median) -> str:
-    cpu = f" ({median.figures['cpu_us']:.2f} us)" if row.measure == SPEED else ""
+    cpu = f" ({median.figures['cpu_us']:.2f} us)" if row.measure in (SPEED, CURSOR) else ""
     return row.measure.format.format(median.value) + cpu
 
 

@@ -3,7 +3,7 @@
 Each item costs its event loop far more than a small batch takes to compute, so those go through in
 blocks, which `disaggregate` takes apart. Tried and no faster: single batches, an async source, a
 deeper sink and the thread output queue. Its FFmpeg decoders, with crop and scale as filters, took
-1.6 to 2.7 times the CPU time of OpenCV for photos, and ten times for small PNGs.
+about twice the CPU time of OpenCV for photos, and many times for small PNGs.
 """
 
 import functools
