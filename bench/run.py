@@ -24,6 +24,8 @@ LIBRARIES |= {THREADS: "feedline", RAY_DATA: "ray"} | dict.fromkeys(PINNED, "fee
 LIBRARIES |= {name: f"peers.{peer.file}" for name, peer in PEERS.items()}
 LOOPBACK_ONLY = HERE.parent / "scripts/loopback_only.sh"
 CORES = sorted(os.sched_getaffinity(0))
+# Otherwise glibc may map each large array anew, which made the peers' `cyclegan` 3 times as costly.
+KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**30))
 GROUPS = {"targets": TARGETS, "others": OTHERS}
 SET_UP_SECONDS = 300  # The most that a measurement may take beyond its timed part.
 
@@ -103,6 +105,7 @@ def measure(run: Run, arguments: argparse.Namespace, scratch: str) -> dict[str, 
     environment = {**os.environ, "NO_GCE_CHECK": "true", "TMPDIR": scratch}
     if run.contender in PEERS:
         python = [LOOPBACK_ONLY, arguments.peers_python]
+        environment |= KEEP_FREED_MEMORY
     if run.contender in PINNED:
         # FEEDLINE_THREADS=1 would not do: a consumer that waits computes too, on a second core.
         environment.pop("FEEDLINE_THREADS", None)
