@@ -30,6 +30,11 @@ def outcomes(iterator, describe=digest, errors=INJECTED_ERRORS):
             return
         except errors as error:
             yield type(error)
+        except tf.errors.UnknownError as error:
+            # A state holds no Python objects, so an error that it stored comes back as this.
+            if InjectedError not in errors or InjectedError.__name__ not in str(error):
+                raise
+            yield InjectedError
 
 
 def require_equal(received, expected, start=0):
