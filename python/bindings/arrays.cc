@@ -4,6 +4,9 @@
 #include <numpy/arrayobject.h>
 
 #include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
 
 #include "base/dtypes.h"
 #include "base/tensors.h"
@@ -30,6 +33,13 @@ PyArray_Descr* descriptor_of(DType dtype) {
   const nb::object module = checked(PyImport_ImportModule("feedline._dtypes"));
   const nb::object type = call_python(module.attr("numpy_bfloat16"));
   return PyArray_DescrFromTypeObject(type.ptr());
+}
+
+// Null if NumPy has none of its own. Its types last as long as the process.
+const PyTypeObject* scalar_type_of(DType dtype) {
+  if (dtype == DType::kBFloat16 || dtype == DType::kString) return nullptr;
+  const nb::object descriptor = checked(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
+  return reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->typeobj;
 }
 
 std::optional<DType> numeric_dtype(const PyArray_Descr* descriptor) {
@@ -119,6 +129,24 @@ Tensor from_common_value(nb::handle value, DType dtype) {
   return {};
 }
 
+// For Python's own numbers, and the dtypes that they usually have.
+bool copy_plain_number(PyObject* number, Tensor& column, int64_t row) {
+  const auto store = [&]<class T>(T value) {
+    if (column.dtype() == kDTypeOf<T>) column.mutable_data<T>()[row] = value;
+    return column.dtype() == kDTypeOf<T>;
+  };
+  if (PyFloat_CheckExact(number)) {
+    const double value = PyFloat_AS_DOUBLE(number);
+    const bool is_in_range = std::abs(value) <= std::numeric_limits<float>::max();
+    return store(value) || (is_in_range && store(static_cast<float>(value)));
+  }
+  if (!PyLong_CheckExact(number)) return false;
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+  return overflow == 0 &&
+         (store(value) || (std::in_range<int32_t>(value) && store(static_cast<int32_t>(value))));
+}
+
 }  // namespace
 
 void import_numpy() {
@@ -188,6 +216,28 @@ Tensor from_user_value(nb::handle value, DType dtype) {
     tensor = nb::cast<const Value&>(made).tensor();
   }
   return tensor.dtype() == dtype ? tensor : convert_exactly(tensor, dtype);
+}
+
+bool copy_plain_value(nb::handle value, Tensor& column, int64_t row) {
+  const Shape& shape = column.shape();
+  if (PyArray_CheckExact(value.ptr())) {
+    PyArrayObject* array = as_array(value);
+    const std::span<const int64_t> dims(PyArray_DIMS(array), PyArray_NDIM(array));
+    if (!PyArray_ISCARRAY_RO(array) || numeric_dtype(PyArray_DESCR(array)) != column.dtype() ||
+        !std::equal(dims.begin(), dims.end(), shape.begin() + 1, shape.end())) {
+      return false;
+    }
+    const int64_t size = column.size() / shape[0];
+    copy_values(column.dtype(), column.mutable_data() + (row * size * size_of(column.dtype())),
+                static_cast<std::byte*>(PyArray_DATA(array)), size);
+    return true;
+  }
+  if (shape.rank() != 1) return false;
+  if (Py_TYPE(value.ptr()) != scalar_type_of(column.dtype())) {
+    return copy_plain_number(value.ptr(), column, row);
+  }
+  PyArray_ScalarAsCtype(value.ptr(), column.mutable_data() + (row * size_of(column.dtype())));
+  return true;
 }
 
 }  // namespace feedline::python

@@ -26,4 +26,7 @@ Tensor from_array(nb::handle array, bool may_borrow);
 // A private copy of whatever user code gave, converted as convert_exactly() allows.
 Tensor from_user_value(nb::handle value, DType dtype);
 
+// The same into a row of `column`, if `value` is a number or an array that fits it as it is.
+bool copy_plain_value(nb::handle value, Tensor& column, int64_t row);
+
 }  // namespace feedline::python

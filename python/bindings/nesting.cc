@@ -93,6 +93,26 @@ Element Nesting::flatten(nb::handle value, const ElementSpec& spec) const {
   return components;
 }
 
+bool Nesting::copy_if_plain(nb::handle value, std::span<Tensor> columns, int64_t row) const {
+  if (kind_ == Kind::kComponent) return copy_plain_value(value, columns[index_], row);
+  PyObject* object = value.ptr();
+  const auto count = std::ssize(children_);
+  if (kind_ == Kind::kTuple && PyTuple_Check(object) && PyTuple_GET_SIZE(object) == count) {
+    for (Py_ssize_t i = 0; i < count; ++i) {
+      if (!children_[i].copy_if_plain(PyTuple_GET_ITEM(object, i), columns, row)) return false;
+    }
+    return true;
+  }
+  if (kind_ != Kind::kDict || !PyDict_CheckExact(object) || PyDict_GET_SIZE(object) != count) {
+    return false;
+  }
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    const nb::object item = nb::borrow(PyDict_GetItem(object, keys_[i].get().ptr()));
+    if (!item || !children_[i].copy_if_plain(item, columns, row)) return false;
+  }
+  return true;
+}
+
 void Nesting::flatten_node(nb::handle value, const ElementSpec& spec, Element& out) const {
   if (kind_ == Kind::kComponent) {
     const TensorSpec& expected = spec.at(index_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ class Nesting {
 
   // Private copies of what user code gave. Errors say where in `value` the fault is.
   Element flatten(nb::handle value, const ElementSpec& spec) const;
+  // A quicker way for the commonest values, into a row of each column. If it returns false, some of
+  // that row may be written.
+  bool copy_if_plain(nb::handle value, std::span<Tensor> columns, int64_t row) const;
 
  private:
   enum class Kind : uint8_t { kComponent, kNone, kTuple, kDict, kComposite };

@@ -72,14 +72,18 @@ class PythonPass final : public Generator::Pass {
   PythonPass(nb::handle pass, const Signature& signature, const UserCode& code)
       : pass_(pass), signature_(signature), code_(code) {}
 
-  std::optional<Element> next() override {
+  std::optional<Element> next() override { return next_into({}, 0); }
+
+  std::optional<Element> next_into(std::span<Tensor> columns, int64_t row) override {
     const GilLease gil;
     static const nb::handle attribute = nb::handle(PyUnicode_InternFromString("iterator"));
     const nb::object iterator = checked(PyObject_GetAttr(pass_.get().ptr(), attribute.ptr()));
     PyObject* item = guarded([&] { return PyIter_Next(iterator.ptr()); });
     exhausted_ = !item && !PyErr_Occurred();
     if (exhausted_) return std::nullopt;
-    return take_results(signature_, checked(item), code_);
+    const nb::object value = checked(item);
+    if (!columns.empty() && signature_.results.copy_if_plain(value, columns, row)) return Element();
+    return take_results(signature_, value, code_);
   }
 
   void close() override {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "feedline/tensor.h"
@@ -36,6 +37,11 @@ class Generator : public UserCode {
 
     // Nothing at the end. After an exception, it is called again.
     virtual std::optional<Element> next() = 0;
+
+    // The same, but it may put the values in a row of `columns` instead, and then gives none.
+    virtual std::optional<Element> next_into(std::span<Tensor> /*columns*/, int64_t /*row*/) {
+      return next();
+    }
 
     // Called once, last, unless the process exits first. Its errors are dropped.
     virtual void close() {}

@@ -1,98 +1,60 @@
-#include <map>
+#include <cstring>
 
 #include "base/host_lock.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "plan/workspace.h"
+#include "stages/generator_pass.h"
 #include "stages/node_form.h"
-#include "stages/outer.h"
 #include "stages/stages.h"
 
 namespace feedline::stages {
 namespace {
 
-// One run of the generator, and the payload of its elements' origins. After a restore, one replay
-// serves both the cursor that goes on with it and the earlier elements that buffers still hold.
-class Pass final : public Payload {
- public:
-  Pass(Node& node, const Generator& generator, Recipe arguments, uint64_t key, int strand)
-      : node_(node),
-        generator_(generator),
-        arguments_(std::move(arguments)),
-        key_(key),
-        strand_(strand) {}
+// Consecutive small elements, which share their allocations. One that is kept keeps all the others
+// alive, so there are few of them.
+struct Yields final : Payload {
+  static constexpr size_t kMostBytes = size_t{8} << 10;
+  static constexpr size_t kMostRows = 32;
+  static constexpr size_t kFewestRows = 4;
 
-  int strand() const { return strand_; }
+  // Zero if each element is better off alone.
+  static size_t capacity_for(const ElementSpec& spec) {
+    const bool has_columns = std::ranges::all_of(spec, [](const TensorSpec& component) {
+      return component.dtype != DType::kString && component.shape.is_static() &&
+             component.shape.rank() < Shape::kMaxRank;
+    });
+    const size_t size = has_columns ? static_byte_size(spec) : 0;
+    return size == 0 || size > kMostBytes / kFewestRows ? 0
+                                                        : std::min(kMostBytes / size, kMostRows);
+  }
 
-  // These two are for the strand's thread. next() gives nothing at the end.
-  std::optional<Outcome> next(Workspace& workspace) {
-    if (shortfall_) return Outcome{{}, std::exchange(shortfall_, nullptr)};
-    if (ended_) return std::nullopt;
-    const Counters::Busy busy(node_.counters());
-    const int64_t index = produced_++;
-    const EagerDrawScope draws({key_, node_.keys().named}, mix(key_, index));
-    try {
-      if (!live_) start(workspace);
-      if (std::optional<Element> values = live_->next()) {
-        require_matches(node_.stage().spec(), *values);
-        return Outcome{*std::move(values)};
-      }
-    } catch (...) {
-      ended_ = !live_;
-      return Outcome{{}, capture_error(node_.label(), text("element {}", index))};
+  Yields(Ref<GeneratorPass> source, int64_t position, const ElementSpec& spec, int64_t rows)
+      : pass(std::move(source)), first(position), end(position + rows) {
+    columns.reserve(spec.size());
+    for (const TensorSpec& component : spec) {
+      columns.emplace_back(component.dtype, component.shape.with_inserted(0, rows));
     }
-    close();
-    return std::nullopt;
   }
 
-  void close() {
-    ended_ = true;
-    if (const auto live = std::move(live_)) live->close();
+  Ref<Payload> without_values() override { return pass; }
+
+  // Null for the payload of an origin, which is the pass itself.
+  static const Yields* of(const Recipe& recipe) {
+    const Payload& payload = *recipe.payload;
+    return typeid(payload) == typeid(Yields) ? static_cast<const Yields*>(&payload) : nullptr;
   }
 
-  // A replay that ends too soon must not pass for the end of the data, so next() gives an error.
-  void fall_short(int64_t given, int64_t given_before) {
-    Error error(Code::kDataLoss,
-                text("it now ends after {} elements, but gave {} before", given, given_before));
-    error.locate(node_.label());
-    shortfall_ = std::make_exception_ptr(error);
-  }
-
-  void write(RecipeWriter& out) const {
-    if (!out.begin_shared(*this)) return;
-    out.word(key_);
-    out.count(strand_);
-    if (arguments_.form) out.recipe(arguments_);
-  }
-
-  // Filled in while a state is read, and used by the replay.
-  std::map<int64_t, std::optional<Outcome>> wanted;
-  std::optional<int64_t> continues_at;
-
- private:
-  void start(Workspace& workspace) {
-    std::vector<Slot> slots(arguments_.form ? node_.stage().input().spec().size() : 0);
-    if (arguments_.form) workspace.compute(arguments_, slots);
-    Element values;
-    for (Slot& slot : slots) values.push_back(slot.take());
-    live_ = generator_.start(values, key_);
-  }
-
-  Node& node_;
-  const Generator& generator_;
-  Recipe arguments_;  // No form if there are none.
-  uint64_t key_;
-  int strand_;
-  std::unique_ptr<Generator::Pass> live_;
-  int64_t produced_ = 0;
-  bool ended_ = false;
-  std::exception_ptr shortfall_;
+  const Ref<GeneratorPass> pass;
+  const int64_t first;
+  const int64_t end;
+  Element columns;
 };
 
 // Takes up to `count` elements. It stops sooner if they are slow or large, so they can move on.
 class Produce final : public Job {
  public:
-  Produce(Node& node, const Form& form, Ref<Pass> pass, int64_t first, size_t count)
+  Produce(Node& node, const Form& form, Ref<GeneratorPass> pass, int64_t first, size_t count)
       : Job(Lane::kOrdered, node, pass->strand()),
         form_(form),
         pass_(std::move(pass)),
@@ -111,30 +73,55 @@ class Produce final : public Job {
     const Nanos waited_before = host_lock::total_wait();
     Nanos time{0};
     // Having waited for the host's lock, it keeps it for as long again.
-    while (recipes.size() < count_ && bytes < kByteLimit && is_wanted() &&
+    while (recipes.size() < count_ && bytes < kByteLimit && !reached_end && is_wanted() &&
            time < kTimeSlice + (host_lock::total_wait() - waited_before)) {
-      std::optional<Outcome> outcome = pass_->next(workspace);
-      reached_end = !outcome;
-      if (reached_end) break;
-      bytes += memory_size(outcome->values);
-      Recipe origin{.form = &form_, .position = first_ + std::ssize(recipes), .payload = pass_};
-      if (outcome->error) origin = {};  // It may have ended the generator: see has_failed().
-      recipes.push_back(held_recipe(make_ref<Held>(*std::move(outcome), std::move(origin))));
+      capacity_ > 0 ? take_row(workspace) : take_alone(workspace);
       time = host_lock::work_clock() - start;
     }
+    open_ = {};
     node().counters().nanos.add(time);
     node().counters().bytes.add(static_cast<int64_t>(bytes));
   }
 
+  int64_t position() const { return first_ + std::ssize(recipes); }
+
+  void take_alone(Workspace& workspace) {
+    std::optional<Outcome> outcome = pass_->next(workspace);
+    reached_end = !outcome;
+    if (reached_end) return;
+    bytes += memory_size(outcome->values);
+    Recipe origin{.form = &form_, .position = position(), .payload = pass_};
+    if (outcome->error) origin = {};  // It may have ended the generator: see has_failed().
+    recipes.push_back(held_recipe(make_ref<Held>(*std::move(outcome), std::move(origin))));
+  }
+
+  void take_row(Workspace& workspace) {
+    if (!open_ || position() == open_->end) {
+      const auto rows = static_cast<int64_t>(std::min(capacity_, count_ - recipes.size()));
+      open_ = make_ref<Yields>(pass_, position(), node().stage().spec(), rows);
+    }
+    std::optional<Outcome> outcome =
+        pass_->next_row(workspace, open_->columns, position() - open_->first);
+    reached_end = !outcome;
+    if (reached_end) return;
+    bytes += row_bytes_;
+    recipes.push_back(outcome->error
+                          ? hold(*std::move(outcome))
+                          : Recipe{.form = &form_, .position = position(), .payload = open_});
+  }
+
   const Form& form_;
-  Ref<Pass> pass_;
+  Ref<GeneratorPass> pass_;
   int64_t first_;
   size_t count_;
+  size_t capacity_ = Yields::capacity_for(node().stage().spec());
+  size_t row_bytes_ = capacity_ > 0 ? static_byte_size(node().stage().spec()) : 0;
+  Ref<Yields> open_;
 };
 
 class Replay final : public Job {
  public:
-  Replay(Node& node, Ref<Pass> pass)
+  Replay(Node& node, Ref<GeneratorPass> pass)
       : Job(Lane::kOrdered, node, pass->strand()), pass_(std::move(pass)) {}
 
  private:
@@ -154,64 +141,110 @@ class Replay final : public Job {
     if (!pass_->continues_at) pass_->close();
   }
 
-  Ref<Pass> pass_;
+  Ref<GeneratorPass> pass_;
 };
 
 class Close final : public Job {
  public:
-  Close(Node& node, Ref<Pass> pass)
+  Close(Node& node, Ref<GeneratorPass> pass)
       : Job(Lane::kOrdered, node, pass->strand()), pass_(std::move(pass)) {}
 
  private:
   void run(Workspace& /*workspace*/) override { pass_->close(); }
 
-  Ref<Pass> pass_;
+  Ref<GeneratorPass> pass_;
 };
 
-// Only origins have this form, so it computes nothing until they are restored.
-class YieldedForm final : public NodeForm {
- public:
-  YieldedForm(Node& node, const Generator& generator) : NodeForm(node), generator_(generator) {}
+GeneratorPass& pass_of(const Recipe& recipe) {
+  const Yields* yields = Yields::of(recipe);
+  return yields ? *yields->pass : static_cast<GeneratorPass&>(*recipe.payload);
+}
 
-  void compute(Workspace& /*workspace*/, const Recipe& recipe, std::span<Slot> out) const override {
+class YieldedEvaluator final : public Evaluator {
+ public:
+  explicit YieldedEvaluator(const Node& node) : node_(node) {}
+
+  void compute(const Recipe& recipe, std::span<Slot> out) override {
+    const Yields* yields = Yields::of(recipe);
+    if (!yields) {
+      take_replayed(recipe, out);
+      return;
+    }
+    for (size_t i = 0; i < out.size(); ++i) {
+      const Shape& shape = node_.stage().spec()[i].shape;
+      const int64_t size = shape.num_elements();
+      out[i].assign(yields->columns[i], shape, size, (recipe.position - yields->first) * size);
+    }
+  }
+
+  bool compute_rows(std::span<const Recipe> recipes, std::span<Tensor> batch,
+                    int64_t first) override {
+    if (!std::ranges::all_of(recipes, Yields::of)) return false;
+    const ElementSpec& spec = node_.stage().spec();
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (batch[i].shape().without(0) != spec[i].shape) return false;
+    }
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const size_t size = spec[i].shape.num_elements() * size_of(spec[i].dtype);
+      std::byte* to = batch[i].mutable_data() + (first * size);
+      for (const Recipe& recipe : recipes) {
+        const auto& yields = static_cast<const Yields&>(*recipe.payload);
+        std::memcpy(to, yields.columns[i].data() + ((recipe.position - yields.first) * size), size);
+        to += size;
+      }
+    }
+    return true;
+  }
+
+ private:
+  void take_replayed(const Recipe& recipe, std::span<Slot> out) const {
     const std::optional<Outcome>& outcome = pass_of(recipe).wanted.at(recipe.position);
     if (!outcome) {
       fail(Code::kDataLoss, "{} now ends before its element {}, which the state needs",
-           node().label(), recipe.position);
+           node_.label(), recipe.position);
     }
     if (outcome->error) std::rethrow_exception(outcome->error);
     for (size_t i = 0; i < out.size(); ++i) out[i].assign(outcome->values[i]);
   }
+
+  const Node& node_;
+};
+
+// A recipe has a row of Yields, or else is an origin, which computes nothing until it is restored.
+class YieldedForm final : public NodeForm {
+ public:
+  YieldedForm(Node& node, const Generator& generator) : NodeForm(node), generator_(generator) {}
+
+  std::unique_ptr<Evaluator> evaluator(Workspace& /*workspace*/) const override {
+    return std::make_unique<YieldedEvaluator>(node());
+  }
+  size_t width_if_local() const override { return node().stage().spec().size(); }
 
   void write(const Recipe& recipe, RecipeWriter& out) const override {
     NodeForm::write(recipe, out);
     pass_of(recipe).write(out);
   }
 
-  Ref<Pass> new_pass(const Context& context) const {
+  Ref<GeneratorPass> new_pass(const Context& context) const {
     Recipes arguments;
     if (!node().inputs().empty())
       node().input().gather(context, std::array<int64_t, 1>{}, arguments);
-    return make_ref<Pass>(node(), generator_, arguments.empty() ? Recipe() : arguments[0],
-                          mix(node().keys().automatic, context.pass), context.strand);
+    return make_ref<GeneratorPass>(node(), generator_, arguments.empty() ? Recipe() : arguments[0],
+                                   mix(node().keys().automatic, context.pass), context.strand);
   }
 
-  Ref<Pass> read_pass(RecipeReader& in) const {
-    return in.shared<Pass>([&] {
+  Ref<GeneratorPass> read_pass(RecipeReader& in) const {
+    return in.shared<GeneratorPass>([&] {
       const uint64_t key = in.word();
       const auto strand = static_cast<int>(in.index(Context::kMaxStrands));
-      auto pass = make_ref<Pass>(node(), generator_,
-                                 node().inputs().empty() ? Recipe() : in.recipe(), key, strand);
+      auto pass = make_ref<GeneratorPass>(
+          node(), generator_, node().inputs().empty() ? Recipe() : in.recipe(), key, strand);
       node().runtime().before_start(std::make_shared<Replay>(node(), pass));
       return pass;
     });
   }
 
  private:
-  static const Pass& pass_of(const Recipe& recipe) {
-    return static_cast<const Pass&>(*recipe.payload);
-  }
-
   const Generator& generator_;
 };
 
@@ -266,7 +299,7 @@ class GeneratorCursor final : public Cursor {
 
   const YieldedForm& form_;
   Node& node_;
-  Ref<Pass> pass_;
+  Ref<GeneratorPass> pass_;
   std::shared_ptr<Produce> job_;
   RecipeQueue ready_;
   size_t bytes_each_ = 0;
@@ -300,7 +333,7 @@ class GeneratorStage final : public Stage {
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
     const auto& form = node.state<YieldedForm>(*generator_);
     const int64_t index = in.index();
-    Ref<Pass> pass = form.read_pass(in);
+    Ref<GeneratorPass> pass = form.read_pass(in);
     pass->wanted[index];
     return {.form = &form, .position = index, .payload = std::move(pass)};
   }
