@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(Feedline VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS python/feedline/__init__.py version_line REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)+" version "${version_line}")
+project(Feedline VERSION ${version} LANGUAGES CXX)
 
 option(FEEDLINE_LIBRARY "Build and install the C++ library" ON)
 option(FEEDLINE_PYTHON "Build the Python extension" OFF)

@@ -30,7 +30,7 @@ CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
 .PHONY: help demo test test-integrations lint sanitize fuzz soak wheel check-install \
-  bench format names clean toolchain test-toolchain extension configure formatters
+  bench format names clean toolchain test-toolchain packaging-tools extension configure formatters
 .NOTPARALLEL:
 
 help:
@@ -41,7 +41,8 @@ help:
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
 	@echo "make soak           stop, resume and damage random pipelines (SOAK_SECONDS=300, SOAK_ARGS=--help)"
-	@echo "make check-install  check 'pip install .' and the error for a missing library"
+	@echo "make wheel          write a self-contained wheel and an sdist to dist/"
+	@echo "make check-install  check the wheel, installing from git, and the error for a missing library"
 	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
 	@echo "make format         format all code"
 	@echo "make names          write docs/names.md from the package"
@@ -100,7 +101,14 @@ soak: extension
 	@scripts/venv.sh test
 	@cd tests && ../.venv/test/bin/python -m soak --seconds $(SOAK_SECONDS) $(SOAK_ARGS)
 
-check-install: toolchain
+wheel: packaging-tools
+	@echo "Building the wheel (the first time takes a few minutes)"
+	@scripts/quietly.sh wheel scripts/wheel.sh
+	@ls dist/*
+
+check-install: packaging-tools
+	@scripts/packages.sh git
+	@scripts/venv.sh lint
 	@scripts/check_missing_library.sh
 	@scripts/check_install.sh
 
@@ -119,13 +127,17 @@ names: extension
 	.venv/build/bin/python scripts/list_names.py
 
 clean:
-	rm -rf build python/feedline/_core.*.so .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build dist python/feedline/_core.*.so .mypy_cache .pytest_cache .ruff_cache
 
 toolchain:
 	@scripts/packages.sh $(BUILD_PACKAGES)
 
 test-toolchain:
 	@scripts/packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+packaging-tools: toolchain
+	@scripts/venv.sh build
+	@scripts/venv.sh wheel
 
 formatters:
 	@scripts/packages.sh clang-format-19 python3-venv
