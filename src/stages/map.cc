@@ -77,7 +77,9 @@ class MapStage final : public Stage {
     traits_.owes_work = traits_.owes_work || !graph.nodes.empty();
     traits_.owes_user_code = traits_.owes_user_code || mapping_.calls_user_code();
     traits_.owes_io = traits_.owes_io || graph.has_op_with(Op::kIo);
-    traits_.parallel_calls = std::max(traits_.parallel_calls, mapping_.max_calls());
+    if (mapping_.calls_user_code() || traits_.owes_io) {
+      traits_.parallel_calls = std::max(traits_.parallel_calls, parallel_calls.value_or(0));
+    }
     traits_.allow_ahead(parallel_calls.value_or(0));
   }
 
