@@ -10,9 +10,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer may include those before it.
-LAYERS = ["base", "io", "kernels", "expr", "plan", "stages", "runtime", "api", "bindings"]
-# The runtime knows no particular stage.
-FORBIDDEN = {("runtime", "stages")}
+LAYERS = [
+    "base",
+    "io",
+    "kernels",
+    "expr",
+    "plan",
+    "stages",
+    "profile",
+    "runtime",
+    "api",
+    "bindings",
+]
+# The runtime knows no particular stage, and a profile knows them only by name.
+FORBIDDEN = {("runtime", "stages"), ("profile", "stages")}
 # The public headers that count as base. The others count as api.
 VALUE_TYPES = {"export", "ref", "dtype", "shape", "tensor", "error"}
 VALUE_TYPES |= {"options", "stats", "limits", "replicas"}

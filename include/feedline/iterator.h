@@ -15,7 +15,7 @@ namespace feedline {
 class Iteration;
 
 // One epoch of a Dataset, which it keeps alive. Work starts at the first next().
-// next(), save(), restore(), stats() and close() may be called from any threads at once.
+// next(), save(), restore(), stats(), report() and close() may be called from any threads at once.
 // After a fork, an inherited iterator throws in the child; make a new one there.
 class FEEDLINE_API Iterator {
  public:
@@ -36,7 +36,11 @@ class FEEDLINE_API Iterator {
   // dataset. If the state is damaged or from another pipeline, it throws and changes nothing.
   void restore(std::string_view state);
 
+  // These two work after the end and after close() too.
   Stats stats();
+  // Writes the plan, stats() and the consumer's waiting over time as one HTML page. A reader of
+  // that local file sees all of it or none.
+  void report(const std::string& path);
 
   // Stops all work. A thread that is still inside user code after half a second is left to end by
   // itself. Calling it again does nothing.

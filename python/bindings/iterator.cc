@@ -3,6 +3,9 @@
 #include "bindings/bind.h"
 #include "bindings/errors.h"
 #include "bindings/nesting.h"
+#include "io/output_file.h"
+#include "profile/outline.h"
+#include "profile/report.h"
 #include "runtime/iteration.h"
 
 namespace feedline::python {
@@ -28,6 +31,8 @@ class PythonIterator {
     release_dropped_objects();
     std::optional<Element> element = iteration_->try_next();
     if (!element) {
+      // Python code of the pipeline can keep the GIL for long after the element has come.
+      const WaitLog::Wait waiting(iteration_->waits());
       const WithoutGil released;
       element = iteration_->next(check_signals);
     }
@@ -54,8 +59,18 @@ class PythonIterator {
     release_dropped_objects();
   }
 
+  nb::tuple place() {
+    const Iteration::Place place = iteration_->place();
+    return nb::make_tuple(place.received, place.is_at_end, place.is_closed);
+  }
+
+  void report(const nb::bytes& path) {
+    const std::string name(path.c_str(), path.size());
+    without_gil([&] { publish_file(name, report_page(iteration_->profile())); });
+  }
+
   nb::dict stats() {
-    const Stats stats = iteration_->stats();
+    const Stats stats = iteration_->profile().stats;
     nb::list stages;
     for (const StageStats& stage : stats.stages) {
       nb::list ops;
@@ -63,16 +78,19 @@ class PythonIterator {
       const nb::dict entry = counters_of(stage);
       entry["wait_seconds"] = stage.wait_seconds;
       entry["faults"] = stage.faults;
+      entry["peak_buffered_bytes"] = stage.peak_buffered_bytes;
       entry["ops"] = ops;
       stages.append(entry);
     }
     nb::dict all;
     all["elements"] = stats.elements;
+    all["seconds"] = stats.seconds;
     all["wait_seconds"] = stats.wait_seconds;
     all["buffered_bytes"] = stats.buffered_bytes;
     all["peak_buffered_bytes"] = stats.peak_buffered_bytes;
     all["ram_budget"] = stats.ram_budget;
     all["stages"] = stages;
+    all["bottleneck"] = dict_of(stats.bottleneck);
     return all;
   }
 
@@ -81,6 +99,20 @@ class PythonIterator {
   static std::invoke_result_t<Body> without_gil(const Body& body) {
     const WithoutGil released;
     return body();
+  }
+
+  static nb::dict dict_of(const Bottleneck& bottleneck) {
+    const auto name_or_none = [](const std::string& name) {
+      return name.empty() ? nb::none() : to_python_text(name);
+    };
+    nb::list advice;
+    for (const std::string& each : bottleneck.advice) advice.append(to_python_text(each));
+    nb::dict entry;
+    entry["stage"] = name_or_none(bottleneck.stage);
+    entry["op"] = name_or_none(bottleneck.op);
+    entry["summary"] = to_python_text(bottleneck.summary);
+    entry["advice"] = advice;
+    return entry;
   }
 
   template <class Counted>
@@ -113,7 +145,11 @@ const bool kIteratorBound = register_bindings([](nb::module_& module) {
       .def("_restore", &PythonIterator::restore)
       .def("_stop", &PythonIterator::stop)
       .def("_close", &PythonIterator::close)
+      .def("_place", &PythonIterator::place)
+      .def("_report", &PythonIterator::report)
       .def("_stats", &PythonIterator::stats);
+
+  module.def("outline", [](const Plan& plan) { return to_python_text(outline(*plan.stage)); });
 });
 
 }  // namespace feedline::python

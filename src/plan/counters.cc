@@ -3,6 +3,27 @@
 #include <algorithm>
 
 namespace feedline {
+namespace {
+
+int64_t nanos_since_epoch() { return Nanos(Clock::now().time_since_epoch()).count(); }
+
+}  // namespace
+
+Counters::Busy::Busy(Counters& counters) : counters_(counters) {
+  if (counters_.busy.shift(1) == 1) counters_.busy_since_.set(nanos_since_epoch());
+}
+
+Counters::Busy::~Busy() {
+  const int64_t since = counters_.busy_since_.get();  // Before another call can replace it.
+  if (counters_.busy.shift(-1) > 0 || since == 0) return;
+  counters_.busy_nanos_.add(nanos_since_epoch() - since);
+}
+
+Nanos Counters::busy_time() const {
+  const int64_t finished = busy_nanos_.get();
+  const int64_t since = busy.get() > 0 ? busy_since_.get() : 0;
+  return Nanos(finished + (since > 0 ? nanos_since_epoch() - since : 0));
+}
 
 void Counters::set_waiting(bool waiting) {
   const Clock::time_point now = Clock::now();
@@ -20,10 +41,13 @@ OpCounters& Counters::op(const std::string& name) {
 }
 
 StageStats Counters::read(std::string name) const {
-  const auto seconds = [](const Tally& tally) { return to_seconds(Nanos(tally.get())); };
+  // A time from which estimates were subtracted can be negative.
+  const auto seconds = [](const Tally& tally) {
+    return std::max(to_seconds(Nanos(tally.get())), 0.0);
+  };
   StageStats stats{std::move(name), elements.get(),      bytes.get(),
                    seconds(nanos),  seconds(wait_nanos), {},
-                   faults.get()};
+                   faults.get(),    peak_buffered_.get()};
   const std::lock_guard lock(mutex_);
   for (const OpCounters& op : ops_) {
     stats.ops.push_back({op.name, op.elements.get(), op.bytes.get(), seconds(op.nanos)});

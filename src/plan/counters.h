@@ -17,6 +17,9 @@ class Tally {
  public:
   void add(int64_t amount) { total_.fetch_add(amount, std::memory_order_relaxed); }
   void add(Nanos time) { add(time.count()); }
+  // Gives the new total.
+  int64_t shift(int64_t by) { return total_.fetch_add(by, std::memory_order_relaxed) + by; }
+  void set(int64_t total) { total_.store(total, std::memory_order_relaxed); }
   int64_t take() { return total_.exchange(0, std::memory_order_relaxed); }
   int64_t get() const { return total_.load(std::memory_order_relaxed); }
 
@@ -41,14 +44,23 @@ class Counters {
   // Counts one such call while it lives.
   class Busy {
    public:
-    explicit Busy(Counters& counters) : counters_(counters) { counters_.busy.add(1); }
+    explicit Busy(Counters& counters);
     Busy(const Busy&) = delete;
     Busy& operator=(const Busy&) = delete;
-    ~Busy() { counters_.busy.add(-1); }
+    ~Busy();
 
    private:
     Counters& counters_;
   };
+
+  // For how long there was at least one such call, up to now.
+  Nanos busy_time() const;
+
+  // Any thread may return bytes; only cursors add them.
+  void count_buffered(int64_t change) {
+    const int64_t now = buffered_.shift(change);
+    if (change > 0 && now > peak_buffered_.get()) peak_buffered_.set(now);
+  }
 
   // Cursors only. A stage waits from a pull that leaves it blocked until one that gives something.
   void count_pull(size_t pulled, bool blocked) {
@@ -68,6 +80,8 @@ class Counters {
  private:
   void set_waiting(bool waiting);
 
+  Tally busy_since_, busy_nanos_;
+  Tally buffered_, peak_buffered_;
   bool waiting_ = false;
   Clock::time_point waiting_since_;
   mutable std::mutex mutex_;

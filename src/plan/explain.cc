@@ -23,48 +23,46 @@ std::string how_it_runs(const Stage& stage, Rewriting rewriting) {
   return join(parts, "; ");
 }
 
-class Table {
- public:
-  // The inputs of a stage that has several are indented.
-  void add(const Stage& stage, size_t indent, Rewriting rewriting) {
-    for (const StagePtr& input : stage.inputs()) {
-      add(*input, indent + (stage.inputs().size() > 1 ? 2 : 0), rewriting_above(stage, rewriting));
-    }
-    std::string name = std::string(indent, ' ') + label_of(stage, next_number_);
-    if (stage.role() != Stage::Role::kHint) ++next_number_;
-    if (!stage.arguments().empty()) name += text(" {}", stage.arguments());
-    rows_.push_back(
-        {name, length_of(stage), describe(stage.spec()), how_it_runs(stage, rewriting)});
+void add_plan_rows(const Stage& stage, size_t depth, Rewriting rewriting, int& next_number,
+                   std::vector<PlanRow>& rows) {
+  for (const StagePtr& input : stage.inputs()) {
+    add_plan_rows(*input, depth + (stage.inputs().size() > 1 ? 1 : 0),
+                  rewriting_above(stage, rewriting), next_number, rows);
   }
-
-  std::string to_string() const {
-    std::array<size_t, kColumns> widths{};
-    for (const Row& row : rows_) {
-      for (size_t i = 0; i < kColumns; ++i) widths[i] = std::max(widths[i], row[i].size());
-    }
-    std::vector<std::string> lines;
-    lines.reserve(rows_.size());
-    for (const Row& row : rows_) {
-      lines.push_back(text("{:<{}}  {:>{}}  {:<{}}  {}", row[0], widths[0], row[1], widths[1],
-                           row[2], widths[2], row[3]));
-    }
-    return join(lines, "\n");
-  }
-
- private:
-  static constexpr size_t kColumns = 4;
-  using Row = std::array<std::string, kColumns>;
-
-  int next_number_ = 0;
-  std::vector<Row> rows_ = {{"stage", "length", "element", "how it runs"}};
-};
+  const int number = stage.role() == Stage::Role::kHint ? -1 : next_number++;
+  rows.push_back({depth, number, label_of(stage, number), stage.arguments(), length_of(stage),
+                  describe(stage.spec()), how_it_runs(stage, rewriting)});
+}
 
 }  // namespace
 
+std::vector<PlanRow> plan_rows(const Stage& root, bool optimize) {
+  std::vector<PlanRow> rows;
+  int next_number = 0;
+  add_plan_rows(root, 0, optimize ? Rewriting::kFull : Rewriting::kOff, next_number, rows);
+  return rows;
+}
+
 std::string explain(const Stage& root, bool optimize) {
-  Table table;
-  table.add(root, 0, optimize ? Rewriting::kFull : Rewriting::kOff);
-  return table.to_string();
+  constexpr size_t kColumns = 4;
+  std::vector<std::array<std::string, kColumns>> table = {
+      {"stage", "length", "element", "how it runs"}};
+  for (const PlanRow& row : plan_rows(root, optimize)) {
+    std::string name = std::string(2 * row.depth, ' ') + row.label;
+    if (!row.arguments.empty()) name += text(" {}", row.arguments);
+    table.push_back({name, row.length, row.element, row.how_it_runs});
+  }
+  std::array<size_t, kColumns> widths{};
+  for (const auto& cells : table) {
+    for (size_t i = 0; i < kColumns; ++i) widths[i] = std::max(widths[i], cells[i].size());
+  }
+  std::vector<std::string> lines;
+  lines.reserve(table.size());
+  for (const auto& cells : table) {
+    lines.push_back(text("{:<{}}  {:>{}}  {:<{}}  {}", cells[0], widths[0], cells[1], widths[1],
+                         cells[2], widths[2], cells[3]));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace feedline

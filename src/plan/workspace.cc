@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/host_lock.h"
+#include "plan/node.h"
 #include "plan/runtime.h"
 
 namespace feedline {
@@ -50,6 +51,12 @@ Outcome Workspace::try_compute(const Recipe& recipe, std::span<Slot> scratch,
     outcome = {.values = {}, .error = capture_error(stage)};
   }
   return outcome;
+}
+
+void Workspace::count_time(const Node& node, Nanos time) {
+  if (time == Nanos(0)) return;
+  node.counters().nanos.add(time);
+  counted_time_ += time;
 }
 
 void Workspace::checkpoint() const {

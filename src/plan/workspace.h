@@ -40,6 +40,12 @@ class Workspace {
   // compute(), with `scratch` as the slots. An error that has no stage yet gets `stage`.
   Outcome try_compute(const Recipe& recipe, std::span<Slot> scratch, std::string_view stage);
 
+  // Gives a stage time that this thread has worked for it. A batch is given the time that is left
+  // when that of the stages which computed its rows is taken off.
+  void count_time(const Node& node, Nanos time);
+  void note_counted_time(Nanos time) { counted_time_ += time; }
+  Nanos counted_time() const { return counted_time_; }
+
   // Throws Cancelled if the work should stop. Long computations call it between their pieces.
   void checkpoint() const;
 
@@ -52,7 +58,22 @@ class Workspace {
   Runtime& runtime_;
   Lane lane_ = Lane::kCompute;
   Clock::time_point deadline_ = Clock::time_point::max();
+  Nanos counted_time_{0};
   std::vector<std::unique_ptr<Evaluator>> evaluators_;  // By form.
+};
+
+// Counts its own lifetime for a stage. For work in which no other stage has a part.
+class TimedWork {
+ public:
+  TimedWork(Workspace& workspace, const Node& node) : workspace_(workspace), node_(node) {}
+  TimedWork(const TimedWork&) = delete;
+  TimedWork& operator=(const TimedWork&) = delete;
+  ~TimedWork() { workspace_.count_time(node_, Clock::now() - start_); }
+
+ private:
+  Workspace& workspace_;
+  const Node& node_;
+  Clock::time_point start_ = Clock::now();
 };
 
 // Computes recipes straight into the rows of a batch.

@@ -39,6 +39,7 @@ Lane usual_lane(const ReadAhead::Plan& plan, const Executor& executor) {
 // What a queue has pulled and its taker has not used up. Entries may outlive the queue.
 struct ChunkQueue::Ledger {
   std::shared_ptr<Budget> budget;
+  Counters* counters = nullptr;  // The owner's.
   std::atomic<int64_t> elements{0};
   std::atomic<int> started_chunks{0};
 };
@@ -57,7 +58,11 @@ struct ChunkQueue::Entry {
     }
   }
 
-  void charge(int64_t bytes) { ledger->budget->add(bytes - std::exchange(charged, bytes)); }
+  void charge(int64_t bytes) {
+    const int64_t change = bytes - std::exchange(charged, bytes);
+    ledger->budget->add(change);
+    ledger->counters->count_buffered(change);
+  }
   Recipes& recipes() { return chunk ? chunk->recipes : waiting; }
 
   std::shared_ptr<Ledger> ledger;
@@ -117,6 +122,7 @@ ChunkQueue::ChunkQueue(QueueSet& set, Node& owner, CursorPtr input, Plan plan)
   }
   if (plan_.ordered) plan_.traits.lookahead = 0;
   ledger_->budget = set.budget_;
+  ledger_->counters = &owner.counters();
   registration_ = set.queues_.insert(set.queues_.end(), this);
 }
 

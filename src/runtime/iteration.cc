@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/warning.h"
+#include "profile/diagnosis.h"
 #include "runtime/driver_handle.h"
 #include "runtime/watchdog.h"
 
@@ -32,11 +33,6 @@ void check_runnable(const Stage& root, const Options& options) {
   });
 }
 
-Element unwrap(Outcome outcome) {
-  if (outcome.error) std::rethrow_exception(outcome.error);
-  return std::move(outcome.values);
-}
-
 }  // namespace
 
 struct Iteration::Run {
@@ -47,6 +43,7 @@ struct Iteration::Run {
   DriverHandle driver;
   std::shared_ptr<Lockstep> lockstep;  // For one of several replicas.
   bool was_restored = false;
+  std::atomic<bool> is_at_end{false};
 
   bool is_free() const { return !lockstep || lockstep->is_free(); }
 };
@@ -80,21 +77,28 @@ std::shared_ptr<Iteration::Run> Iteration::current_run() {
   return run_;
 }
 
+Element Iteration::deliver(Outcome outcome) {
+  waits_.count_delivery();
+  if (outcome.error) std::rethrow_exception(outcome.error);
+  return std::move(outcome.values);
+}
+
 std::optional<Element> Iteration::try_next() {
   Outcome outcome;
   const std::shared_ptr<Run> run = current_run();
   if (!run->is_free() || !run->driver->try_next(outcome)) return std::nullopt;
-  return unwrap(std::move(outcome));
+  return deliver(std::move(outcome));
 }
 
 std::optional<Element> Iteration::next(const std::function<void()>& poll) {
   std::shared_ptr<Run> run = current_run();
   Outcome outcome;
-  if (!run->is_free() && next_in_step(run, outcome, poll)) return unwrap(std::move(outcome));
+  if (!run->is_free() && next_in_step(run, outcome, poll)) return deliver(std::move(outcome));
   while (run->is_free()) {
-    if (run->driver->try_next(outcome)) return unwrap(std::move(outcome));
+    if (run->driver->try_next(outcome)) return deliver(std::move(outcome));
     if (!wait(*run, poll)) break;
   }
+  if (!run->driver->is_stopping()) run->is_at_end = true;
   run->driver->close();
   return current_run() == run ? std::nullopt : next(poll);  // restore() may have replaced it.
 }
@@ -102,6 +106,7 @@ std::optional<Element> Iteration::next(const std::function<void()>& poll) {
 // Returns false at the end, and when the replicas have nothing more to agree on.
 bool Iteration::next_in_step(std::shared_ptr<Run>& run, Outcome& outcome,
                              const std::function<void()>& poll) {
+  const WaitLog::Wait waiting(waits_);
   const std::shared_ptr<Lockstep> lockstep = run->lockstep;
   const auto poll_and_stop = [&] {
     if (poll) poll();
@@ -137,11 +142,12 @@ void Iteration::start_in_step(std::shared_ptr<Run>& run, const std::function<voi
 
 // Returns false at the end of this replica's own data.
 bool Iteration::wait(Run& run, const std::function<void()>& poll) {
-  const Clock::time_point start = Clock::now();
+  const WaitLog::Wait waiting(waits_);
   const bool has_timeout = options_.stall_timeout > 0;
   Watchdog watchdog(run.driver->nodes(),
-                    has_timeout ? options_.stall_timeout : kSecondsBeforeStallWarning, start);
-  const bool found = run.driver->wait(1, [&] {
+                    has_timeout ? options_.stall_timeout : kSecondsBeforeStallWarning,
+                    waiting.start());
+  return run.driver->wait(1, [&] {
     if (poll) poll();
     const std::optional<Watchdog::Stall> stall = watchdog.check(Clock::now());
     if (stall && has_timeout) {
@@ -151,8 +157,6 @@ bool Iteration::wait(Run& run, const std::function<void()>& poll) {
     }
     if (stall && !warned_of_stall_.exchange(true)) warn(text("{}: {}", stall->stage, stall->cause));
   });
-  wait_nanos_.add(Clock::now() - start);
-  return found;
 }
 
 std::string Iteration::save(int64_t back) {
@@ -177,22 +181,27 @@ void Iteration::restore(std::string_view bytes) {
     const std::lock_guard lock(mutex_);
     run_.swap(run);
   });
+  waits_.reset();
   old->driver->close();
 }
 
-Stats Iteration::stats() {
+Iteration::Place Iteration::place() {
   const std::shared_ptr<Run> run = current_run();
+  return {run->driver->received(), run->is_at_end, run->driver->is_stopping()};
+}
+
+Profile Iteration::profile() {
+  const std::shared_ptr<Run> run = current_run();
+  Profile profile = profile_of(run->driver->nodes(), waits_.read());
   const Budget& budget = run->driver->budget();
-  Stats stats{.elements = run->driver->received(),
-              .wait_seconds = to_seconds(Nanos(wait_nanos_.get())),
-              .buffered_bytes = budget.used(),
-              .peak_buffered_bytes = budget.peak(),
-              .ram_budget = budget.limit(),
-              .stages = {}};
-  for (const Node* node : run->driver->nodes().numbered()) {
-    stats.stages.push_back(node->counters().read(node->label()));
-  }
-  return stats;
+  profile.stats.elements = run->driver->received();
+  profile.stats.buffered_bytes = budget.used();
+  profile.stats.peak_buffered_bytes = budget.peak();
+  profile.stats.ram_budget = budget.limit();
+  profile.workers = options_.workers ? options_.workers->settings.count : 0;
+  profile.is_at_end = run->is_at_end;
+  profile.stats.bottleneck = diagnose(profile);
+  return profile;
 }
 
 void Iteration::stop() {

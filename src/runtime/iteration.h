@@ -9,7 +9,7 @@
 
 #include "base/fork.h"
 #include "feedline/options.h"
-#include "feedline/stats.h"
+#include "profile/profile.h"
 #include "runtime/lockstep.h"
 #include "runtime/state.h"
 
@@ -35,7 +35,17 @@ class Iteration {
   std::string save(int64_t back = 0);
   void allow_behind(int64_t count);
   void restore(std::string_view bytes);
-  Stats stats();
+
+  // Where the consumer is. Unlike profile(), it costs next to nothing.
+  struct Place {
+    int64_t received = 0;
+    bool is_at_end = false;
+    bool is_closed = false;  // The end closes it too.
+  };
+  Place place();
+  Profile profile();
+  // For a caller that also waits before or after next(), to log that.
+  WaitLog& waits() { return waits_; }
 
   // Begins what close() finishes, so that many iterators can share one wait.
   void stop();
@@ -47,6 +57,7 @@ class Iteration {
   std::shared_ptr<Run> current_run();
   std::shared_ptr<Run> make_run(std::vector<NodeDraws> draws, Progress start,
                                 std::shared_ptr<Lockstep> lockstep = nullptr) const;
+  Element deliver(Outcome outcome);
   bool wait(Run& run, const std::function<void()>& poll);
   bool next_in_step(std::shared_ptr<Run>& run, Outcome& outcome, const std::function<void()>& poll);
   void start_in_step(std::shared_ptr<Run>& run, const std::function<void()>& poll);
@@ -57,7 +68,7 @@ class Iteration {
   const uint64_t generation_ = fork_generation();
   std::atomic<bool> warned_of_stall_{false};
   std::atomic<int64_t> slack_{0};
-  Tally wait_nanos_;
+  WaitLog waits_;
   std::mutex mutex_;
   std::shared_ptr<Run> run_;
 };

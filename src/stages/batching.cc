@@ -61,7 +61,15 @@ void BatchingEvaluator::compute(const Recipe& recipe, std::span<Slot> out) {
   for (const Slot& slot : out) bytes_ += static_cast<int64_t>(slot.value().memory_size());
 }
 
-void BatchingEvaluator::flush() { form_.node().counters().bytes.add(std::exchange(bytes_, 0)); }
+void BatchingEvaluator::flush() {
+  const Node& node = form_.node();
+  node.counters().bytes.add(std::exchange(bytes_, 0));
+  const Nanos own = std::exchange(own_time_, Nanos(0));
+  // Waiting for a turn at user code, or for a worker, would pass for the batch's own time.
+  const bool rows_may_wait =
+      node.stage().input().traits().owes_user_code || node.runtime().options().workers;
+  if (!rows_may_wait) node.counters().nanos.add(own);
+}
 
 BatchingStage::BatchingStage(std::string_view kind, StagePtr source, Count size,
                              bool drop_remainder)

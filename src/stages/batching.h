@@ -67,10 +67,11 @@ class BatchingEvaluator : public Evaluator {
         return;
       }
       const int64_t count = std::min(piece, left);
+      const Nanos counted_before = workspace_.counted_time();
       work(*this, done, count);
       done += count;
       const Clock::time_point end = host_lock::work_clock();
-      row_time_ = ((end - std::exchange(start, end)) / count) + Nanos(1);
+      count_piece(count, end - std::exchange(start, end), counted_before);
     }
   }
 
@@ -87,15 +88,24 @@ class BatchingEvaluator : public Evaluator {
       const int64_t count = std::min(piece, total - first);
       auto& local = static_cast<BatchingEvaluator&>(helper.evaluator(form_));
       const Clock::time_point start = host_lock::work_clock();
+      const Nanos counted_before = helper.counted_time();
       work(local, first, count);
-      local.row_time_ = ((host_lock::work_clock() - start) / count) + Nanos(1);
+      local.count_piece(count, host_lock::work_clock() - start, counted_before);
     };
     const int64_t pieces = divide_rounding_up(total - done, piece);
     workspace_.runtime().executor().spread(workspace_, form_.node(), pieces, do_piece);
   }
 
+  void count_piece(int64_t rows, Nanos time, Nanos counted_before) {
+    row_time_ = (time / rows) + Nanos(1);
+    const Nanos own = time - (workspace_.counted_time() - counted_before);
+    workspace_.note_counted_time(own);
+    own_time_ += own;
+  }
+
   const NodeForm& form_;
   Workspace& workspace_;
+  Nanos own_time_{0};
   Nanos row_time_{0};  // Zero until it is measured.
   int64_t bytes_ = 0;
 };

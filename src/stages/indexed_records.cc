@@ -8,6 +8,7 @@
 #include "base/checkpoint.h"
 #include "base/host_lock.h"
 #include "io/record_index.h"
+#include "plan/workspace.h"
 #include "stages/record_form.h"
 #include "stages/records.h"
 
@@ -106,12 +107,14 @@ struct RecordTable {
 
 class IndexedRecordEvaluator final : public Evaluator {
  public:
-  IndexedRecordEvaluator(const Node& node, const RecordTable& table) : node_(node), table_(table) {}
+  IndexedRecordEvaluator(Workspace& workspace, const Node& node, const RecordTable& table)
+      : workspace_(workspace), node_(node), table_(table) {}
 
   void compute(const Recipe& recipe, std::span<Slot> out) override {
     const auto [shard, record] = table_.addresses[recipe.position];
     host_lock::release();
     const Counters::Busy busy(node_.counters());
+    const TimedWork timed(workspace_, node_);
     try {
       const auto& [file, ends, records] = table_.shards[shard];
       const uint64_t next =
@@ -141,6 +144,7 @@ class IndexedRecordEvaluator final : public Evaluator {
     return *reader;
   }
 
+  Workspace& workspace_;
   const Node& node_;
   const RecordTable& table_;
   std::map<uint32_t, std::unique_ptr<RecordFile>> readers_;
@@ -150,8 +154,8 @@ class IndexedRecordForm final : public NodeForm {
  public:
   IndexedRecordForm(Node& node, const RecordTable& table) : NodeForm(node), table_(table) {}
 
-  std::unique_ptr<Evaluator> evaluator(Workspace& /*workspace*/) const override {
-    return std::make_unique<IndexedRecordEvaluator>(node(), table_);
+  std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
+    return std::make_unique<IndexedRecordEvaluator>(workspace, node(), table_);
   }
   std::string origin(const Recipe& recipe) const override {
     const auto [shard, record] = table_.addresses[recipe.position];

@@ -40,6 +40,9 @@ class OpMeter {
     flush();
   }
 
+  // As the last sample has it.
+  Nanos time_for(int64_t elements) const { return time_each_ * elements; }
+
   // The runs since the last sample are taken to be like it.
   void flush() {
     if (uncounted_ == 0) return;
@@ -65,6 +68,7 @@ class OpMeter {
     }
     Nanos total{0};
     for (const OpTiming& timing : sample_) total += timing.time;
+    time_each_ = total / elements;
     // The first runs are cold, so they must not stand for many others.
     period_ = std::min((2 * period_) + 1, kLongestPeriod);
     countdown_ = total > kLongPerOp * std::ssize(ops_) ? 0 : period_;
@@ -76,6 +80,7 @@ class OpMeter {
   std::vector<OpTiming> sample_;
   int64_t sampled_elements_ = 0;
   int64_t sampled_bytes_ = 0;
+  Nanos time_each_{0};
   int period_ = 0;
   int countdown_ = 0;
   int64_t uncounted_ = 0;
@@ -179,6 +184,7 @@ class MapEvaluator final : public Evaluator {
       std::rethrow_exception(capture_error(failed_stages(), recipe ? form_.origin(*recipe) : ""));
     }
     meter_.count_run(elements, out);
+    workspace_.note_counted_time(meter_.time_for(elements));
     for (Slot& input : inputs_) input.trim();
   }
 

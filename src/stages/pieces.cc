@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "plan/recipe_wire.h"
+#include "plan/workspace.h"
 
 namespace feedline::stages {
 namespace {
@@ -102,6 +103,7 @@ void PiecesForm::compute(Workspace& workspace, const Recipe& recipe, std::span<S
     piece.element->values(workspace, node().stage().input().spec().size());
   }
   try {
+    const TimedWork timed(workspace, node());
     join_pieces(pieces, out);
   } catch (...) {
     std::rethrow_exception(capture_error(node().label(), origin(recipe)));

@@ -163,6 +163,7 @@ void RowReader::load_block(Place& place, int64_t row) {
   const auto entry = std::ranges::partition_point(
       entries, [row](const BlockEntry& each) { return each.rows.end() <= row; });
   block_rows_ = {};
+  const Clock::time_point start = Clock::now();
   if (entry->rows.count > 1 && entry->raw_size <= kLargestSharedBlock) {
     block_ = {};  // Its memory can serve the next.
     block_ = blocks_.get(place.extent.chunk, entry - entries.begin());
@@ -173,6 +174,7 @@ void RowReader::load_block(Place& place, int64_t row) {
     block_->load(*place.file, *entry);
   }
   block_rows_ = entry->rows;
+  time_ += Clock::now() - start;
 }
 
 void RowReader::rest() {

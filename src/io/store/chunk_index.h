@@ -7,8 +7,10 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/system.h"
 #include "io/store/chunk_file.h"
 
 // Finding and reading a position among the chunks of a folder.
@@ -102,6 +104,9 @@ class RowReader {
   // Of the read that was begun last.
   const std::shared_ptr<const StoredChunk>& chunk() const { return latest_->extent.chunk; }
 
+  // Spent reading blocks since the last call.
+  Nanos take_time() { return std::exchange(time_, Nanos(0)); }
+
   // Forgets the extents, and lets go of their files and blocks.
   void rest();
 
@@ -121,6 +126,7 @@ class RowReader {
   const Place* latest_ = nullptr;
   Span block_rows_;  // Of the latest place.
   Ref<Block> block_;
+  Nanos time_{0};
 };
 
 }  // namespace feedline::store

@@ -50,6 +50,7 @@ class CacheReader {
   bool read(store::CacheFolder& folder, int64_t position, std::span<Slot> out);
   // What was wrong with the chunk that it discarded last, if any.
   const std::string& damage() const { return damage_; }
+  Nanos take_time() { return rows_.take_time(); }
   // Call before a folder that it has read may be destroyed.
   void rest();
 

@@ -3,6 +3,7 @@
 
 #include "io/store/saved.h"
 #include "plan/recipe_wire.h"
+#include "plan/workspace.h"
 #include "stages/count.h"
 #include "stages/node_form.h"
 #include "stages/store/stored.h"
@@ -14,13 +15,16 @@ using store::SavedDataset;
 
 class LoadEvaluator final : public Evaluator {
  public:
-  LoadEvaluator(const Node& node, const SavedDataset& saved, store::BlockCache& blocks)
-      : node_(node), saved_(saved), rows_(blocks, saved.manifest.spec) {}
+  LoadEvaluator(Workspace& workspace, const Node& node, const SavedDataset& saved,
+                store::BlockCache& blocks)
+      : workspace_(workspace), node_(node), saved_(saved), rows_(blocks, saved.manifest.spec) {}
 
   void compute(const Recipe& recipe, std::span<Slot> out) override {
     try {
-      if (rows_.read_on(recipe.position, out)) return;
-      rows_.read(*saved_.index.find(recipe.position), recipe.position, out);
+      if (!rows_.read_on(recipe.position, out)) {
+        rows_.read(*saved_.index.find(recipe.position), recipe.position, out);
+      }
+      workspace_.count_time(node_, rows_.take_time());
     } catch (...) {
       std::rethrow_exception(capture_error(node_.label(), text("element {}", recipe.position)));
     }
@@ -28,6 +32,7 @@ class LoadEvaluator final : public Evaluator {
   void flush() override { rows_.rest(); }
 
  private:
+  Workspace& workspace_;
   const Node& node_;
   const SavedDataset& saved_;
   store::RowReader rows_;
@@ -37,8 +42,8 @@ class LoadForm final : public NodeForm {
  public:
   LoadForm(Node& node, const SavedDataset& saved) : NodeForm(node), saved_(saved) {}
 
-  std::unique_ptr<Evaluator> evaluator(Workspace& /*workspace*/) const override {
-    return std::make_unique<LoadEvaluator>(node(), saved_, blocks_);
+  std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const override {
+    return std::make_unique<LoadEvaluator>(workspace, node(), saved_, blocks_);
   }
   void on_stop() override { blocks_.clear(); }
 

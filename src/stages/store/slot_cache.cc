@@ -101,9 +101,11 @@ class SlotCacheEvaluator final : public Evaluator {
   void compute(const Recipe& recipe, std::span<Slot> out) override {
     try {
       if (!folder_) folder_ = &form_.folder(workspace_);
-      if (reader_.read(*folder_, recipe.position, out)) return;
-      folder_->catch_up([this] { workspace_.checkpoint(); });
-      if (!reader_.read(*folder_, recipe.position, out)) fill(recipe, out);
+      if (!reader_.read(*folder_, recipe.position, out)) {
+        folder_->catch_up([this] { workspace_.checkpoint(); });
+        if (!reader_.read(*folder_, recipe.position, out)) fill(recipe, out);
+      }
+      workspace_.count_time(form_.node(), reader_.take_time());
     } catch (...) {
       std::rethrow_exception(capture_error(form_.node().label()));
     }
@@ -119,6 +121,7 @@ class SlotCacheEvaluator final : public Evaluator {
       workspace_.compute_anywhere(form_.node(),
                                   static_cast<const SlotSource&>(*recipe.payload).recipe, slots);
     }
+    const TimedWork timed(workspace_, form_.node());
     Element values;
     for (Slot& slot : slots) values.push_back(slot.take());
     values = form_.keep(*folder_, recipe.position, std::move(values));

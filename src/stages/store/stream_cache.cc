@@ -118,6 +118,7 @@ class StreamCacheEvaluator final : public Evaluator {
         use(form_.any_pass(workspace_));
       }
       read(recipe.position, out);
+      workspace_.count_time(form_.node(), reader_.take_time());
     } catch (...) {
       std::rethrow_exception(capture_error(form_.node().label()));
     }
