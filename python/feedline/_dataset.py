@@ -3,11 +3,22 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from feedline import _batching, _convert, _core, _data_loader, _dtypes, _elements, _nested, _spec
+from feedline import (
+    _batching,
+    _convert,
+    _core,
+    _data_loader,
+    _dtypes,
+    _elements,
+    _nested,
+    _progress,
+    _reprs,
+    _spec,
+)
 from feedline._composite import Composite
 from feedline._credentials import hide_credentials
 from feedline._functions import context, draws, generators, stages
-from feedline._iterator import Iterator, NumpyDataset
+from feedline._iterator import Iterator, IteratorWithBar, NumpyDataset
 from feedline._methods import (
     choices,
     indexable,
@@ -78,6 +89,7 @@ class Dataset(metaclass=_DatasetType):
     _kept: tuple[Any, ...]  # The Python code of the plan, which refers to it only weakly.
     _parts: _nested.Parts | None = None  # Once it has been an element.
     _is_masked = False  # Whether its elements are `(batch, mask)` from distribute.
+    _bar_settings: dict[str, Any] | None = None  # tqdm's arguments, from `progress`.
 
     def __init__(self) -> None:
         raise TypeError("make a Dataset with from_tensor_slices, from_generator, range or the like")
@@ -92,6 +104,8 @@ class Dataset(metaclass=_DatasetType):
         for source in inputs:
             dataset._settings |= source._settings
             by_identity |= {id(code): code for code in source._kept}
+            if source._bar_settings is not None:
+                dataset._bar_settings = source._bar_settings
         dataset._kept = tuple(by_identity.values())
         if plan.replica and all(source._is_masked for source in inputs):
             dataset._is_masked = replicas.ends_with_mask(plan, model)
@@ -411,6 +425,16 @@ class Dataset(metaclass=_DatasetType):
         """The plan as text: what is fused, what is a barrier, and what runs as Python."""
         return hide_credentials(self._plan.explain(self._settings.get("optimize", True)))
 
+    def progress(self, **tqdm_kwargs: Any) -> "Dataset":
+        """The same dataset, whose iterators and feeds each show a tqdm bar with these arguments.
+
+        The bar counts what the loop receives, so it describes any stages that are added later too.
+        """
+        _progress.check(tqdm_kwargs)
+        dataset = self._then(self._plan)
+        dataset._bar_settings = tqdm_kwargs
+        return dataset
+
     def __len__(self) -> int:
         _data_loader.refuse_sampler()
         length = int(self.cardinality())
@@ -423,7 +447,7 @@ class Dataset(metaclass=_DatasetType):
         return True
 
     def __repr__(self) -> str:
-        return f"<Dataset element_spec={self.element_spec!r}>"
+        return f"<Dataset {_reprs.dataset(self)}>"
 
     def __getattr__(self, name: str) -> Any:
         refuse_keras(name)
@@ -461,9 +485,11 @@ class Dataset(metaclass=_DatasetType):
         """As `iterator`, but it yields NumPy arrays."""
         return self._iterator(epoch, as_numpy=True)
 
-    def _iterator(self, epoch: int | None, *, as_numpy: bool) -> Iterator:
+    def _iterator(self, epoch: int | None, *, as_numpy: bool, with_bar: bool = True) -> Iterator:
         if self._plan.is_inner:
             raise context.untraceable("reads a dataset that depends on its argument")
         _data_loader.refuse_duplicates(self)
         number = _convert.to_optional_int(epoch, "iterator: epoch")
+        if with_bar and self._bar_settings is not None:
+            return IteratorWithBar(self, as_numpy=as_numpy, epoch=number)
         return Iterator(self, as_numpy=as_numpy, epoch=number)

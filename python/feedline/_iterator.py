@@ -2,12 +2,20 @@
 
 import atexit
 import base64
+import os
 import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from feedline import _core, _groups, _options
-from feedline.errors import DataLossError, OutOfRangeError
+from feedline import _core, _groups, _options, _reprs
+from feedline._progress import Bar
+from feedline.errors import (
+    DataLossError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    OutOfRangeError,
+    WrongTypeError,
+)
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset
@@ -78,8 +86,39 @@ class Iterator(_core.Iterator):
         self._restore(saved)
 
     def stats(self) -> dict[str, Any]:
-        """Counters for the iterator, and under "stages" for each stage and its ops."""
+        """Counters for the iterator, and under "stages" for each stage and its ops.
+
+        "bottleneck" says what kept the loop waiting, and what to do about it.
+        """
         return self._stats()
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the plan, `stats()` and the loop's waiting over time as one HTML page.
+
+        It works at any moment, also after the end and after `close`. The file is replaced whole.
+        """
+        try:
+            name = os.fsencode(path)
+        except TypeError:
+            raise WrongTypeError(f"report: expected a path, got {type(path).__name__}") from None
+        if not name or b"://" in name:
+            given = _reprs.shortened(repr(path))
+            raise InvalidArgumentError(f"report: expected the path of a local file, got {given}")
+        self._report(name)
+
+    def _received(self) -> int:
+        """Positions from the start of the epoch, errors included."""
+        return self._place()[0]
+
+    def __repr__(self) -> str:
+        if "_dataset" not in vars(self):
+            return "<Iterator, not made>"
+        plan = self._dataset._plan
+        try:
+            place = _reprs.place(plan, *self._place())
+        except FailedPreconditionError:
+            place = "inherited through a fork"
+        return f"<Iterator {place}: {_core.outline(plan)}>"
 
     def close(self) -> None:
         """Stops all work. Afterwards `next` raises StopIteration."""
@@ -95,6 +134,37 @@ class Iterator(_core.Iterator):
         # Before the dataset goes, so that a generator ends on the thread that ran it.
         if "_dataset" in vars(self):
             self._close()
+
+
+class IteratorWithBar(Iterator):
+    """For `Dataset.progress`. It is a class of its own so that other iterators pay nothing."""
+
+    def __init__(self, dataset: "Dataset", *, as_numpy: bool, epoch: int | None) -> None:
+        self._bar = Bar(dataset)
+        super().__init__(dataset, as_numpy=as_numpy, epoch=epoch)
+
+    def __next__(self) -> Any:
+        bar = self._bar
+        try:
+            if not bar.is_open:
+                received, _, is_closed = self._place()
+                if not is_closed:
+                    bar.open(received)
+            element = super().__next__()
+        except BaseException:
+            bar.close()
+            del self  # Or the traceback would keep a dropped iterator running.
+            raise
+        bar.advance()
+        return element
+
+    def _restore(self, state: bytes, /) -> None:
+        super()._restore(state)
+        self._bar.close()
+
+    def _close(self) -> None:
+        super()._close()
+        self._bar.close()
 
 
 class NumpyDataset:
@@ -115,6 +185,9 @@ class NumpyDataset:
 
     def __bool__(self) -> bool:
         return True
+
+    def __repr__(self) -> str:
+        return f"<NumpyDataset {_reprs.dataset(self._dataset)}>"
 
 
 def close_all() -> None:

@@ -145,6 +145,10 @@ class StaticHashTable:
         keys, values = _core.apply("export_table", [self._handle])
         return Tensor(keys), Tensor(values)
 
+    def __repr__(self) -> str:
+        types = f"{self.key_dtype.name} -> {self.value_dtype.name}"
+        return f"<StaticHashTable {types}, size={int(self.size())}>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return StaticHashTable, (KeyValueTensorInitializer(*self.export()), self.default_value)
 
@@ -183,6 +187,10 @@ class StaticVocabularyTable:
             raise WrongTypeError(
                 f"StaticVocabularyTable: keys of {own!r} cannot be looked up by {self.key_dtype!r}"
             )
+
+    def __repr__(self) -> str:
+        sizes = f"vocabulary={int(self._known.size())}, num_oov_buckets={self._buckets}"
+        return f"<StaticVocabularyTable {self.key_dtype.name} -> int64, {sizes}>"
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The id of each key. Ragged and sparse keys keep their form."""

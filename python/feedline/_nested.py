@@ -156,7 +156,7 @@ class DatasetSpec(CompositeSpec):
 
     def _read_whole(self, dataset: "Dataset") -> tuple[Tensor, ...] | str:
         rows: list[list[Tensor]] = []
-        for element in dataset:
+        for element in dataset._iterator(None, as_numpy=False, with_bar=False):
             rows.append([])
             for model, leaf in zip(*map(ELEMENTS.flatten, (self._model, element)), strict=True):
                 components = (leaf,) if model is ... else model._components_of(leaf)

@@ -6,6 +6,7 @@ import weakref
 from typing import TYPE_CHECKING, Any
 
 from feedline import _core
+from feedline._credentials import hide_credentials
 from feedline._file_systems import is_url, path_text
 from feedline._missing import refuse_arguments
 from feedline.errors import InvalidArgumentError, WrongTypeError
@@ -77,7 +78,8 @@ class TFRecordWriter:
         refuse_arguments("TFRecordWriter", window_bits=options.window_bits)
         compression = compression_number("TFRecordWriter", options.compression_type)
         self._draft: Draft | None = None
-        if is_url(name := path_text(path)):
+        self._name = name = path_text(path)
+        if is_url(name):
             from feedline._stores.remote import REMOTE
 
             self._draft = REMOTE.draft(name)
@@ -106,6 +108,10 @@ class TFRecordWriter:
     def close(self) -> None:
         self._finally.detach()
         _close(self._writer, self._draft)
+
+    def __repr__(self) -> str:
+        state = "" if self._finally.alive else ", closed"
+        return f"<TFRecordWriter {hide_credentials(self._name)!r}{state}>"
 
     def __enter__(self) -> "TFRecordWriter":
         return self

@@ -36,7 +36,7 @@ def at(dataset: Dataset, index: Any) -> Any:
     position = _convert.to_int(index, "at: index")
     if position >= 0:
         one = plan.skip(_count(position, "at: index")).take(_count(1, "at"))
-        with dataset._then(one).iterator(epoch=0) as elements:
+        with dataset._then(one)._iterator(0, as_numpy=False, with_bar=False) as elements:
             for element in elements:
                 return element
     length = f" of {plan.cardinality} elements" if plan.cardinality >= 0 else ""

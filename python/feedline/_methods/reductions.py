@@ -65,7 +65,7 @@ def reduce(
     if traced.obstacle is not None:
         fallback.warn("reduce", reduce_func, traced.obstacle)
     state = _elements.assemble(model, (Tensor(each._value.copy()) for each in initial))
-    with self.iterator() as elements:
+    with self._iterator(None, as_numpy=False, with_bar=False) as elements:
         for element in elements:
             state = fallback.normalized(reduce_func(state, element))
             state = _elements.assemble(_elements.model_of(state), _tensors(state))
@@ -76,7 +76,7 @@ def get_single_element(self: "Dataset", name: str | None = None) -> Any:
     """The one element. It is an error if there is none, or a second."""
     if _is_traced(self):
         return _elements.assemble(self._model, map(Tensor, _core.single_element(self._plan)))
-    with self.iterator() as elements:
+    with self._iterator(None, as_numpy=False, with_bar=False) as elements:
         found = [element for _, element in zip(range(2), elements, strict=False)]
     if len(found) != 1:
         problem = "more than one element" if found else "no element"

@@ -143,7 +143,8 @@ def snapshot(
 
     pairs = _in_files("snapshot", _with_shards(self, shard_func), folder, compression, version)
     used: set[int] = set()
-    for some in pairs.indexed().map(lambda number, _: number).batch(4096).as_numpy_iterator():
+    batches = pairs.indexed().map(lambda number, _: number).batch(4096)
+    for some in batches._iterator(None, as_numpy=True, with_bar=False):
         used.update(some.tolist())
     return shards.read(
         reader_func,

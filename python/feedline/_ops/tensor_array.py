@@ -50,6 +50,9 @@ class TensorArray:
             raise InvalidArgumentError(f"TensorArray: size must be 0 or more, got {self._size}")
         self._items: dict[int, Tensor] = {}
 
+    def __repr__(self) -> str:
+        return f"<TensorArray {self.dtype.name}, size={self._size}, shape={self.element_shape}>"
+
     def size(self, name: str | None = None) -> Tensor:
         return Tensor(_convert.to_value(self._size))
 

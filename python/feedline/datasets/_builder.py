@@ -70,6 +70,9 @@ class DatasetBuilder:
     def version(self) -> str:
         return self.info.version
 
+    def __repr__(self) -> str:
+        return f"<DatasetBuilder {self.info.full_name!r}>"
+
     def download_and_prepare(self, **unsupported: Any) -> None:
         """Downloads any raw files that are missing. They are read in place, with no conversion."""
         refuse_arguments("download_and_prepare", **unsupported)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from feedline import _data_loader
+from feedline import _core, _data_loader, _reprs
 from feedline._dataset import Dataset
 from feedline._iterator import Iterator
 from feedline._structure import ELEMENTS
@@ -47,6 +47,9 @@ class Feed:
 
     def __bool__(self) -> bool:
         return True
+
+    def __repr__(self) -> str:
+        return f"<{self._name} {_reprs.dataset(self._dataset)}>"
 
     def __reduce__(self) -> NoReturn:
         raise FailedPreconditionError(
@@ -136,6 +139,14 @@ class FeedIterator:
 
     def __iter__(self) -> "FeedIterator":
         return self
+
+    def __repr__(self) -> str:
+        plan, opened = self._feed._dataset._plan, self._pass
+        if opened is None:
+            place = "not started, closed" if self._is_closed else "not started"
+        else:
+            place = _reprs.place(plan, opened.position, opened.is_over, self._is_closed)
+        return f"<{self._feed._name} iterator {place}: {_core.outline(plan)}>"
 
     def __next__(self) -> Any:
         if self._is_closed:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._iterator import Iterator
+from feedline._progress import Bar
 
 
 @dataclass(slots=True)
@@ -24,7 +25,9 @@ class Pass:
 
     def __init__(self, elements: Iterator, send: Callable[[Any], Any], ahead: int) -> None:
         self._elements, self._send, self._ahead = elements, send, ahead
-        self._first = elements.stats()["elements"]
+        self._first = elements._received()
+        has_bar = elements._dataset._bar_settings is not None
+        self._bar = Bar(elements._dataset) if has_bar else None
         self._entries: deque[_Entry] = deque()
         self._read = 0
         self._is_closed = False
@@ -33,6 +36,25 @@ class Pass:
 
     def take(self) -> Any:
         """What `send` made of the next element. It raises that position's error instead."""
+        bar = self._bar
+        if bar is None or self.is_over or self._is_closed:
+            return self._take()
+        if not bar.is_open:
+            bar.open(self.position)
+        try:
+            element = self._take()
+        except BaseException:
+            bar.close()
+            raise
+        bar.advance()
+        return element
+
+    @property
+    def position(self) -> int:
+        """Of the loop, from the start of the epoch."""
+        return self._first + self.received
+
+    def _take(self) -> Any:
         self._fill(1 + self._ahead)
         if not self._entries:
             self.is_over |= not self._is_closed
@@ -63,6 +85,8 @@ class Pass:
         self._is_closed = True
         self._entries.clear()
         self._elements.close()
+        if self._bar is not None:
+            self._bar.close()
 
     def _fill(self, count: int) -> None:
         entries = self._entries
@@ -72,7 +96,7 @@ class Pass:
             except StopIteration:
                 return
             except BaseException as error:
-                has_position = self._elements.stats()["elements"] > self._first + self._read
+                has_position = self._elements._received() > self._first + self._read
                 if not has_position and not isinstance(error, Exception):
                     raise  # Ctrl-C.
                 # This frame would keep its callers alive, and a dropped iterator with them.

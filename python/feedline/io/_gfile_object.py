@@ -3,6 +3,7 @@
 import os
 from typing import IO, Any
 
+from feedline._credentials import hide_credentials
 from feedline._file_systems import AnyPath, locate, reporting
 from feedline.errors import (
     InvalidArgumentError,
@@ -32,6 +33,9 @@ class GFile:
         self._name, self._mode = name, mode
         self._may_read = "r" in mode or "+" in mode
         self._may_write = "r" not in mode or "+" in mode
+
+    def __repr__(self) -> str:
+        return f"<GFile {hide_credentials(self._path)!r}, mode={self._mode!r}>"
 
     @property
     def name(self) -> AnyPath:

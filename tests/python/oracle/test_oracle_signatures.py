@@ -42,6 +42,7 @@ ADDED = {
     "data.Dataset.iterator",
     "data.Dataset.split",
     "data.Dataset.pack",
+    "data.Dataset.progress",
     "get_limits",
     "io.get_store_options",
     "io.set_store_options",
