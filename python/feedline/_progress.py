@@ -35,7 +35,7 @@ class Bar:
     def __init__(self, dataset: "Dataset") -> None:
         length = dataset._plan.cardinality
         defaults = {"total": length if length >= 0 else None, "miniters": 1, "initial": 0}
-        self._settings = defaults | (dataset._bar_settings or {})
+        self._settings: dict[str, Any] = defaults | (dataset._bar_settings or {})
         self._tqdm: Any = None
         self._process = os.getpid()
         self.is_open = False
