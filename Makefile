@@ -3,6 +3,8 @@
 # The interpreter that the environments are made from.
 export PYTHON ?= python3
 export PYTHONPATH := $(CURDIR)/python
+# The environments are installed with no bytecode, and every process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 # ON compiles files together, which suits a first build. With OFF, an edit rebuilds less.
 export UNITY ?= ON
 # How many clang-tidy or pytest processes run at once.
@@ -13,8 +15,13 @@ BENCH_ARGS ?=
 # How long `make fuzz` gives each target, and which ones: by default all.
 FUZZ_SECONDS ?= 30
 FUZZ_TARGETS ?=
+# How long `make soak` runs, and its other arguments.
+SOAK_SECONDS ?= 300
+SOAK_ARGS ?=
 # With TORCH=0 the benchmark does not install PyTorch, which takes several GB.
 TORCH ?= 1
+# With PEERS=0 it neither installs nor runs Grain, SPDL, MLX-data and DALI.
+PEERS ?= 1
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-venv python3-dev \
   libhwy-dev libfmt-dev libisal-dev libxxhash-dev librandom123-dev \
@@ -26,8 +33,8 @@ DEADLINE_TESTS := tests/python/test_stopping.py
 CXX_FILES = $(shell find include src python/bindings tests examples bench \
   -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print | sort)
 
-.PHONY: help demo test test-integrations lint sanitize fuzz check-install bench format names clean \
-  toolchain test-toolchain extension configure formatters
+.PHONY: help demo test test-integrations lint sanitize fuzz soak wheel check-install \
+  bench format names clean toolchain test-toolchain extension configure formatters
 .NOTPARALLEL:
 
 help:
@@ -37,8 +44,9 @@ help:
 	@echo "make lint           check formatting, types, layers and clang-tidy (JOBS=2)"
 	@echo "make sanitize       run the C++ tests under the sanitizers"
 	@echo "make fuzz           run libFuzzer on each parser (FUZZ_SECONDS=30, FUZZ_TARGETS=...)"
+	@echo "make soak           stop, resume and damage random pipelines (SOAK_SECONDS=300, SOAK_ARGS=--help)"
 	@echo "make check-install  check 'pip install .' and the error for a missing library"
-	@echo "make bench          compare with tf.data and DataLoader (BENCH_ARGS=--help, TORCH=0)"
+	@echo "make bench          compare with other loaders (BENCH_ARGS=--help, TORCH=0, PEERS=0)"
 	@echo "make format         format all code"
 	@echo "make names          write docs/names.md from the package"
 	@echo "make clean          remove what was built, but not the environments"
@@ -92,6 +100,10 @@ fuzz: toolchain
 	cmake --build --preset fuzz
 	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
+soak: extension
+	@scripts/venv.sh test
+	@cd tests && ../.venv/test/bin/python -m soak --seconds $(SOAK_SECONDS) $(SOAK_ARGS)
+
 check-install: toolchain
 	@scripts/check_missing_library.sh
 	@scripts/check_install.sh
@@ -100,7 +112,10 @@ bench: extension
 	@scripts/packages.sh dataset-fashion-mnist
 	@scripts/venv.sh test
 	@[ "$(TORCH)" = 0 ] || scripts/venv.sh integrations || echo "Going on without PyTorch"
-	@.venv/test/bin/python bench/run.py --torch-python .venv/integrations/bin/python $(BENCH_ARGS)
+	@[ "$(PEERS)" = 0 ] || scripts/packages.sh iproute2 || echo "The peers will not have a network namespace"
+	@[ "$(PEERS)" = 0 ] || bench/peers/install.sh
+	@.venv/test/bin/python bench/run.py --torch-python .venv/integrations/bin/python \
+	  $(if $(filter 0,$(PEERS)),,--peers-python .venv/peers/bin/python) $(BENCH_ARGS)
 
 format: formatters
 	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)

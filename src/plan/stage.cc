@@ -14,10 +14,10 @@ namespace {
 
 class IndexCursor final : public Cursor {
  public:
-  IndexCursor(Node& node, Context context) : node_(node), context_(std::move(context)) {
-    const int64_t cardinality = node.stage().cardinality();
-    end_ = is_finite(cardinality) ? cardinality : INT64_MAX;
-  }
+  IndexCursor(Node& node, Context context)
+      : node_(node),
+        context_(std::move(context)),
+        end_(position_bound(node.stage().cardinality())) {}
 
  private:
   Flow advance(Recipes& out, size_t limit) override {
@@ -122,6 +122,17 @@ void Stage::add_free_scope(const Scope* scope) {
 
 void Stage::close_scope(const Scope* scope) {
   if (std::erase(free_scopes_, scope) > 0) closed_scope_ = scope;
+}
+
+bool Stage::may_block(Node& node) const {
+  return (role_ != Role::kOrder && role_ != Role::kHint) || an_input_may_block(node);
+}
+
+bool Stage::an_input_may_block(const Node& node) {
+  return std::ranges::any_of(node.inputs(), [](Node* input) {
+    const Stage& stage = input->stage();
+    return (stage.traits_.owes_user_code || stage.traits_.owes_io) && stage.may_block(*input);
+  });
 }
 
 CursorPtr Stage::open(Node& node, const Context& context) const {

@@ -1,11 +1,13 @@
 // Record files, whole and damaged.
 
 #include "api/access.h"
+#include "base/system.h"
 #include "fuzz/file_bytes.h"
 #include "io/idx.h"
 #include "io/record_index.h"
 #include "io/tfrecord.h"
 #include "manual_run.h"
+#include "stages/source_file.h"
 
 namespace feedline::test {
 namespace {
@@ -16,6 +18,13 @@ std::string gzip(std::string_view bytes) { return compressed(bytes, Compression:
 const std::string& three_records() {
   static const std::string bytes = tfrecord_bytes({"r0", "r1", "r2"});
   return bytes;
+}
+
+// Windows dates a file 1601 if it knows no better.
+TEST(Files, DatesPastTheRangeOfNanosecondsStillDiffer) {
+  constexpr time_t kYear1601 = -11'644'473'600;
+  EXPECT_EQ(nanos_of({kYear1601 + 1, 5}) - nanos_of({kYear1601, 0}), 1'000'000'005);
+  EXPECT_EQ(nanos_of({-2, 5}), -1'999'999'995);
 }
 
 TEST(TFRecord, UsesTheStandardChecksum) {
@@ -73,6 +82,15 @@ TEST(TFRecord, AFileThatChangedSinceTheSaveIsAnError) {
   Iterator resumed = dataset.iterator();
   resumed.restore(run.save());
   EXPECT_TRUE(fails([&] { resumed.next(); }, Code::kDataLoss, {"changing", "changed"}));
+}
+
+// Under distribute, ignore_errors drops damage but not a change, which one replica alone may meet.
+TEST(TFRecord, ARestoredRecordThatIsGoneIsAChangeAndNotDamage) {
+  const auto file =
+      stages::SourceFile::look_at(write_file("shrunk", three_records()), {tfrecord_format()});
+  const auto stop = std::make_shared<StopToken>(false);
+  EXPECT_EQ(file->fetch({2, 36}, stop).view(), "r2");
+  EXPECT_THROW(file->fetch({3, 54}, stop), FileChanged);
 }
 
 TEST(TFRecord, ARecordOutlivesItsRun) {

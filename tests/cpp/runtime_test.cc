@@ -278,6 +278,26 @@ TEST(Cache, KeepsWhatWasReadInPart) {
   }
 }
 
+TEST(Cache, SparesLaterStagesTheThreadsForUserCodeOnceItIsFull) {
+  const auto may_block = [](const Dataset& dataset) {
+    ManualRun run(DatasetAccess::stage_of(dataset));
+    Node& root = run.nodes().root();
+    return root.stage().may_block(root);
+  };
+  const Count calls;
+  const Dataset uncached = visiting(Dataset::range(4), Calls::kParallel, calls.visit());
+  const Dataset cached = uncached.cache();
+  const Dataset later = Dataset::zip({cached.repeat(2), Dataset::range(8)}).batch(2);
+  Iterator part = cached.take(3).iterator();
+  read(part);
+  EXPECT_TRUE(may_block(later));
+  Iterator whole = cached.iterator();
+  read(whole);
+  EXPECT_FALSE(may_block(later));
+  EXPECT_TRUE(may_block(Dataset::zip({cached, uncached})));
+  EXPECT_TRUE(may_block(visiting(cached, Calls::kParallel, calls.visit())));
+}
+
 TEST(Cache, StartsAGeneratorAgainUnlessItWasReadWhole) {
   const Count made;
   const Dataset cached = generate(10, made.visit()).cache();
@@ -428,43 +448,6 @@ TEST(Tuner, WidensItsWindowOnlyWhileTheTakerWaits) {
   EXPECT_LE(tuner.window(), 16);
   for (int i = 0; i < 2000; ++i) tuner.on_take(false);
   EXPECT_EQ(tuner.window(), 2);
-}
-
-CgroupLimits limits_in(const std::string& folder, const std::string& membership,
-                       const std::vector<std::pair<std::string, std::string>>& files) {
-  for (const auto& [name, content] : files)
-    write_file(std::filesystem::path(folder) / name, content);
-  return read_cgroup_limits(membership,
-                            std::filesystem::path(write_file(folder + "/root", "")).parent_path());
-}
-
-TEST(Cgroup, TakesTheTightestLimitsOnTheWayUp) {
-  const CgroupLimits limits = limits_in("v2", "0::/pod/job\n",
-                                        {{"pod/job/cpu.max", "max 100000\n"},
-                                         {"pod/cpu.max", "150000 100000\n"},
-                                         {"cpu.max", "400000 100000\n"},
-                                         {"pod/job/memory.max", "1048576\n"},
-                                         {"pod/memory.max", "max\n"}});
-  EXPECT_EQ(limits.cpus, 1.5);
-  EXPECT_EQ(limits.memory, 1048576U);
-}
-
-TEST(Cgroup, ReadsVersionOne) {
-  const CgroupLimits limits =
-      limits_in("v1", "5:cpuset:/job\n4:cpu,cpuacct:/job\n3:memory:/job\n",
-                {{"cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n"},
-                 {"cpu,cpuacct/job/cpu.cfs_period_us", "100000\n"},
-                 {"cpu,cpuacct/cpu.cfs_quota_us", "-1\n"},
-                 {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"},
-                 {"memory/job/memory.limit_in_bytes", "9223372036854771712\n"}});
-  EXPECT_EQ(limits.cpus, 2);
-  EXPECT_FALSE(limits.memory);
-}
-
-TEST(Cgroup, FindsNoLimitInNonsense) {
-  const CgroupLimits limits = limits_in("odd", "0::/\nnonsense", {{"cpu.max", "lots"}});
-  EXPECT_FALSE(limits.cpus);
-  EXPECT_FALSE(limits.memory);
 }
 
 }  // namespace

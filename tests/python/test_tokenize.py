@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import feedline as tf
+from feedline._tokenizer import Encoder
 
 tokenizers = pytest.importorskip("tokenizers")
 
@@ -49,10 +50,8 @@ def test_each_text_gets_what_it_would_get_alone():
 
 
 def test_it_encodes_many_texts_in_a_call(monkeypatch):
-    sizes, call = [], tf.text.Encoder.__call__
-    monkeypatch.setattr(
-        tf.text.Encoder, "__call__", lambda self, x: sizes.append(len(x)) or call(self, x)
-    )
+    sizes, call = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda self, x: sizes.append(len(x)) or call(self, x))
     list(Dataset.from_tensor_slices(make_texts(2000)).apply(tf.text.tokenize(make_tokenizer())))
     assert sum(sizes) == 2000
     assert len(sizes) < 20
@@ -203,3 +202,8 @@ def test_real_text_with_a_real_vocabulary(shared_data):
     rows = texts.apply(tf.text.tokenize(tokenizer)).pack(512, split="always")
     tokens = [ids[segments > 0] for ids, segments, _ in rows.as_numpy_iterator()]
     assert np.concatenate(tokens).tolist() == [token for ids in expected for token in ids]
+
+
+def test_a_url_is_refused_without_its_password():
+    with pytest.raises(tf.errors.UnimplementedError, match=r"'memory://\*\*\*@words' is a URL"):
+        tf.text.tokenize("memory://user:secret@words")

@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from feedline import _convert, _core, _dataset, _elements, _options
 from feedline._functions import carried, context, fallback
-from feedline._nested import plain_spec_of
 from feedline._tensor import Tensor
 from feedline.errors import FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset
-
-_INFINITE_CARDINALITY = -1
 
 
 def _is_traced(dataset: "Dataset") -> bool:
@@ -39,11 +36,11 @@ def reduce(
     name: str | None = None,
 ) -> Any:
     """The last state, where `reduce_func(state, element)` gives the next. It is traced."""
-    if self._plan.cardinality == _INFINITE_CARDINALITY:
+    if self._plan.cardinality == _dataset.INFINITE_CARDINALITY:
         raise InvalidArgumentError("reduce: the dataset is endless")
     is_traced = _is_traced(self)
     initial = _tensors(initial_state)
-    model, spec = _elements.model_of(initial_state), list(map(plain_spec_of, initial))
+    model, spec = _elements.model_of(initial_state), _elements.plain_specs_of(tuple(initial))
     traced, last_model = carried.trace_step(
         "reduce", self, reduce_func, (model, spec), _finish_state
     )
@@ -82,8 +79,3 @@ def get_single_element(self: "Dataset", name: str | None = None) -> Any:
         problem = "more than one element" if found else "no element"
         raise InvalidArgumentError(f"get_single_element: the dataset has {problem}")
     return found[0]
-
-
-def single_element_of(dataset: "Dataset") -> Any:
-    """`Dataset.get_single_element`, as a function."""
-    return _dataset._require_dataset("get_single_element", dataset).get_single_element()
