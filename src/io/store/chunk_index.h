@@ -6,8 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/system.h"
 #include "io/store/chunk_file.h"
 
 // Finding and reading a position among the chunks of a folder.
@@ -101,6 +103,9 @@ class RowReader {
   // Of the read that was begun last.
   const std::shared_ptr<const StoredChunk>& chunk() const { return latest_->extent.chunk; }
 
+  // Spent reading blocks since the last call.
+  Nanos take_time() { return std::exchange(time_, Nanos(0)); }
+
   // Forgets the extents, and lets go of their files and blocks.
   void rest();
 
@@ -120,6 +125,7 @@ class RowReader {
   const Place* latest_ = nullptr;
   Span block_rows_;  // Of the latest place.
   Ref<Block> block_;
+  Nanos time_{0};
 };
 
 }  // namespace feedline::store
