@@ -379,3 +379,53 @@ def use_workers(
     options: Options, executor: object, count: int, timeout: float, worthwhile: float, /
 ) -> None: ...
 def seed_of_element() -> int | None: ...
+
+class FileKind:
+    @property
+    def format(self) -> str: ...
+    @property
+    def compression(self) -> str: ...
+    @property
+    def detail(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def head(self) -> bytes: ...
+
+class FeatureTally:
+    records: int
+    dtypes: list[int]
+    least: int
+    most: int
+    least_steps: int
+    most_steps: int
+    strings: int
+    images: int
+
+class SurveyedFile:
+    records: int
+    is_whole: bool
+    fraction: float
+    first_fault: str
+
+class RecordSurvey:
+    records: int
+    examples: int
+    others: int
+    images: int
+    has_more_features: bool
+    def __init__(self, format: RecordFormat, /) -> None: ...
+    def add(self, path: bytes, most_bytes: int, /) -> SurveyedFile: ...
+    def features(self) -> list[tuple[bytes, FeatureTally]]: ...
+    def feature_lists(self) -> list[tuple[bytes, FeatureTally]]: ...
+
+class Sweep:
+    elements: int
+    sum: int
+    has_ended: bool
+    def __init__(self, plan: Plan, options: Options, /) -> None: ...
+    def advance(self, milliseconds: int, /) -> tuple[int, str, str] | None: ...
+    def close(self) -> None: ...
+
+def kind_of_file(path: bytes, /) -> FileKind: ...
+def embedded_image_format(value: bytes, /) -> str: ...

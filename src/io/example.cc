@@ -1,10 +1,9 @@
 #include "io/example.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
-#include "io/protobuf.h"
+#include "io/example_wire.h"
 #include "io/varints.h"
 
 namespace feedline::example {
@@ -14,34 +13,6 @@ using protobuf::contents_of;
 using protobuf::fields_of;
 using protobuf::refuse_field;
 using protobuf::Wire;
-
-// The members of a Feature, in the order of their field numbers.
-constexpr std::array kListDTypes = {DType::kString, DType::kFloat32, DType::kInt64};
-
-// Most of these messages are just field 1, repeated. As TensorFlow does, this takes any other
-// field for damage.
-template <class Visit>
-void for_each_item(std::string_view message, const Visit& visit) {
-  for (protozero::pbf_reader item = fields_of(message); item.next();) {
-    if (item.tag() != 1) refuse_field(item);
-    visit(item);
-  }
-}
-
-// Calls `visit(key, value)` for each entry of Features or FeatureLists.
-template <class Visit>
-void for_each_entry(std::string_view map, const Visit& visit) {
-  for_each_item(map, [&](protozero::pbf_reader& item) {
-    std::string_view key;
-    std::string_view value;
-    for (protozero::pbf_reader field = fields_of(contents_of(item)); field.next();) {
-      if (field.tag() > 2) refuse_field(field);
-      std::string_view& part = field.tag() == 1 ? key : value;
-      part = contents_of(field);
-    }
-    visit(key, value);
-  });
-}
 
 // These three return how many values the list has, and write as many as fit.
 

@@ -1,0 +1,1 @@
+"""The `feedline` command. docs/command-line.md is its manual."""

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace feedline {
+
+// What the first bytes of a file show it to be.
+struct FileKind {
+  // "empty", "tfrecord", "webdataset", "parquet", "idx", "image", "wav", "jsonl", "csv" or "text".
+  // What no reader takes is "document" if it is text, and else "unknown".
+  std::string format;
+  std::string compression{};  // "gzip", "zlib" or "".
+  std::string detail{};       // An image's format, or what a file that no reader takes looks like.
+  uint64_t size = 0;          // As stored.
+  std::string head{};         // A few bytes of the content, inflated.
+};
+
+// Throws only if the file cannot be read.
+FileKind kind_of_file(const std::string& path);
+
+}  // namespace feedline

@@ -1,0 +1,83 @@
+"""What all of the `feedline` command shares: arguments, errors, pipes, signals and terminals."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import feedline as tf
+from commands import ODD_NAME, files, records, run, run_json
+
+COMMAND = [sys.executable, "-m", "feedline"]
+
+
+@pytest.mark.parametrize("command", [[], ["inspect"], ["verify"], ["profile"]])
+def test_help_and_version(command):
+    status, out, err = run(*command, "--help")
+    assert (status, out.startswith(" ".join(["usage: feedline", *command])), err) == (0, True, "")
+    assert run_json(*command, "--help") == (0, {"help": out})
+    assert run(*command, "--version") == (0, f"feedline {tf.__version__}\n", "")
+    assert json.loads(run("--json", *command, "--version")[1]) == {"version": tf.__version__}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "COMMAND"),
+        (["look"], "invalid choice"),
+        (["inspect"], "PATH"),
+        (["inspect", ".", "-n", "many"], "whole number"),
+        (["inspect", ".", "--sheet", "a.jpg"], "must end in .png"),
+        (["inspect", "a.csv", "--set", "colour=red"], "no reader has an argument 'colour'"),
+        (["inspect", "a.csv", "--set", "defaults=3"], "cannot take"),
+        (["inspect", "empty"], "no files"),
+        (["verify", "a.csv", ODD_NAME], "no file or folder matches"),
+        (["verify", "nowhere://me:secret@host/a"], "***@host"),
+        (["profile", "a.csv"], "FILE.py:FUNCTION"),
+        (["profile", "b.py:f"], "no file 'b.py'"),
+        (["profile", "a.csv:f", "--seconds", "nan"], "a number"),
+        (["profile", "a.csv:f", "-o", "nowhere/a.html"], "cannot be written"),
+    ],
+)
+def test_an_error_is_one_line(tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(files(tmp_path, {"a.csv": b"a,b\n1,2\n"}))
+    (tmp_path / "empty").mkdir()
+    status, out, err = run(*arguments)
+    assert (status, out, cause in err, err[:-1].isprintable()) == (2, "", True, True), err
+    assert "secret" not in err
+    status, document = run_json(*arguments)
+    assert (status, cause in document["error"]) == (2, True)
+
+
+@pytest.fixture
+def noisy(tmp_path):
+    """A file whose problems are more than a pipe holds."""
+    return files(tmp_path, {"a.jsonl": b'{"a": 1}\n{\n' * 5000}) / "a.jsonl"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGPIPE, signal.SIGINT])
+def test_a_closed_pipe_and_an_interrupt_end_it_quietly(noisy, ending):
+    pipe = subprocess.PIPE
+    with subprocess.Popen([*COMMAND, "verify", noisy], stdout=pipe, stderr=pipe) as process:
+        assert b"line 2" in process.stdout.readline()
+        if ending == signal.SIGPIPE:
+            process.stdout.close()
+        else:
+            process.send_signal(ending)
+            process.stdout.read()
+        assert (process.stderr.read(), process.wait(60)) == (b"", 128 + ending)
+
+
+def test_the_bar_is_drawn_on_a_terminal_and_wiped(tmp_path):
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "--json", "verify", records(tmp_path / "a", [b"one"])]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, timeout=60)
+    drawn = os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert json.loads(done.stdout)["ok"]
+    assert (drawn.startswith(b"\rChecking ["), drawn.endswith(b"\r\x1b[K")) == (True, True)
