@@ -11,7 +11,7 @@ import feedline as tf
 import prepared
 from feedline._cli.main import main
 
-ODD_NAME = "it's \"a\" [b]*?\\\n\x1b[31m"
+ODD_NAME = 'it\'s "a" [b]*?\\\n\x1b[31m'
 
 
 def run(*arguments):

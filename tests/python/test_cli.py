@@ -3,14 +3,16 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import feedline as tf
-from commands import ODD_NAME, files, records, run, run_json
+from commands import ODD_NAME, files, flip, records, run, run_json
 
 COMMAND = [sys.executable, "-m", "feedline"]
 
@@ -59,8 +61,8 @@ def noisy(tmp_path):
     return files(tmp_path, {"a.jsonl": b'{"a": 1}\n{\n' * 5000}) / "a.jsonl"
 
 
-@pytest.mark.parametrize("ending", [signal.SIGPIPE, signal.SIGINT])
-def test_a_closed_pipe_and_an_interrupt_end_it_quietly(noisy, ending):
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGPIPE, 141), (signal.SIGINT, -2)])
+def test_a_closed_pipe_and_an_interrupt_end_it_quietly(noisy, ending, status):
     pipe = subprocess.PIPE
     with subprocess.Popen([*COMMAND, "verify", noisy], stdout=pipe, stderr=pipe) as process:
         assert b"line 2" in process.stdout.readline()
@@ -69,7 +71,7 @@ def test_a_closed_pipe_and_an_interrupt_end_it_quietly(noisy, ending):
         else:
             process.send_signal(ending)
             process.stdout.read()
-        assert (process.stderr.read(), process.wait(60)) == (b"", 128 + ending)
+        assert (process.stderr.read(), process.wait(60)) == (b"", status)
 
 
 def test_the_bar_is_drawn_on_a_terminal_and_wiped(tmp_path):
@@ -81,3 +83,13 @@ def test_the_bar_is_drawn_on_a_terminal_and_wiped(tmp_path):
     os.close(theirs)
     assert json.loads(done.stdout)["ok"]
     assert (drawn.startswith(b"\rChecking ["), drawn.endswith(b"\r\x1b[K")) == (True, True)
+
+
+def test_the_examples_in_the_manual_are_true(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    first, second = re.findall(r"```console\n\$ feedline (.*?)\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    path = records(Path("reviews.tfrecord"), [{"stars": [5], "words": [7, 8, 9]}, {"words": [4]}])
+    assert run(*first[0].split())[1] == first[1] + "\n"
+    flip(path, -1)
+    assert run(*second[0].split())[1] == second[1]

@@ -198,6 +198,16 @@ def test_a_table_in_doubt_names_the_argument_that_settles_it(tmp_path):
     assert elements(described(path, "--format", "text")) == [b"1,2", b"3,4"]
 
 
+def test_a_setting_may_be_written_as_the_message_has_it(tmp_path):
+    path = files(tmp_path, {"a": b"n,x\n1,#DIV/0!\n2,3\n4,5\n"}) / "a"
+    assert "dtype={'x': tf.string}" in described(path)["notes"][0]
+    assert elements(described(path, "--set", "dtype={'x': tf.string}"))[1] == {"n": 2, "x": b"3"}
+
+
+def test_lines_that_end_in_carriage_returns_are_pointed_out(tmp_path):
+    assert "CR alone" in described(files(tmp_path, {"a": b"one\rtwo\r"}) / "a")["notes"][0]
+
+
 def test_tables_with_like_names_and_other_columns_are_shown_apart(tmp_path):
     files(tmp_path, {"1.csv": b"a,b\n1,2\n", "2.csv": b"c,d\n1,2\n"})
     status, document = run_json("inspect", tmp_path)
@@ -255,7 +265,9 @@ def test_image_folders_and_their_sheet(tmp_path):
 
 def test_a_sheet_of_embedded_images_replaces_no_other_file(tmp_path):
     path = records(tmp_path / "a", [{"x": [jpeg()]}, {"x": [jpeg()[:200]]}, {"x": [png()]}])
-    assert run_json("inspect", path, "-n0", "--sheet", tmp_path / "b.png")[1]["sheet"]["images"] == 2
+    assert (
+        run_json("inspect", path, "-n0", "--sheet", tmp_path / "b.png")[1]["sheet"]["images"] == 2
+    )
     own = files(tmp_path, {"own.png": png(), "lines": b"a\n"}) / "own.png"
     assert (run("inspect", "--sheet", own, path)[0], own.read_bytes()) == (2, png())
     status, document = run_json("inspect", tmp_path / "lines", "--sheet", tmp_path / "c.png")

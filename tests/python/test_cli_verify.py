@@ -63,7 +63,7 @@ def test_it_goes_on_past_damaged_data_but_not_past_a_damaged_length(tmp_path):
 
     flip(path, 5 * FRAMED)
     assert places(checked(path)) == [(0, False), (2, False), (5, True)]
-    shown = str(tmp_path) + "/it's \"a\" [b]*?\\\\n\\x1b[31m"
+    shown = str(tmp_path) + '/it\'s "a" [b]*?\\\\n\\x1b[31m'
     assert run("verify", path)[1].splitlines()[1:] == [
         f"{shown}: records 2 to 3: its checksum does not match",
         f"{shown}: record 5: the checksum of its length does not match (the rest of it cannot be read)",
@@ -127,7 +127,9 @@ def test_shards_that_are_missing_or_have_lost_their_format(tmp_path):
 def test_a_prepared_folder_is_compared_with_its_metadata(tmp_path):
     features = {
         "image": prepared.feature("Image", shape=(6, 8, 3), dtype="uint8"),
-        "steps": prepared.feature("Dataset", feature={"x": prepared.tensor("int64", 2)}, length=None),
+        "steps": prepared.feature(
+            "Dataset", feature={"x": prepared.tensor("int64", 2)}, length=None
+        ),
     }
     sound = {"image": [png()], "steps/x": [1, 2]}
     faulty = [sound, sound | {"image": [png(5, 8)]}, {"steps/x": []}, sound | {"steps/x": [1]}]
@@ -201,7 +203,7 @@ def test_a_damaged_save(tmp_path):
     assert len(checked(tmp_path)["problems"]) == 1
 
 
-@pytest.mark.parametrize("contents", [{}, {"a.tfrecord": b""}, {"a.json": b'{\n"a": 1\n}'}])
+@pytest.mark.parametrize("contents", [{}, {"a.tfrecord": b""}, {"a.json": b'{"a": [1, "x"]}'}])
 def test_checking_nothing_is_no_pass(tmp_path, contents):
     status, out, _ = run("verify", files(tmp_path, contents))
     assert (status, out.splitlines()[-1]) == (1, "Nothing was checked: there are no records.")

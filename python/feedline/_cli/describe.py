@@ -137,6 +137,8 @@ def _describe_stream(source: Source, settings: Mapping[str, Any], reads_all: boo
     else:
         found = Description("text", "Text", "line", schema=[Field("line", "string", [])])
         found.code = ["ds = tf.data.TextLineDataset(files)"]
+        oddities = {f.kind.detail for f in source.files if f.kind and f.kind.format == "text"}
+        found.notes += [f"It has {each}, which are read as one." for each in oddities if each]
     found.count = surveyed.count
     if surveyed.count.kind != "exact" and source.format != "text":
         found.details["surveyed"] = surveyed.seen.records

@@ -170,7 +170,9 @@ def _print_entry(output: Output, entry: dict[str, Any]) -> None:
         values = preview.rows_of(record)
         if number and len(values) > 1:
             output.line()
-        _print_table(output, [row if row[0] else row[1:] for row in values], "  ")
+        _print_table(
+            output, [row[1:] if len(values) == 1 and not row[0] else row for row in values], "  "
+        )
     if entry["code"]:
         output.line()
         output.line("Code")

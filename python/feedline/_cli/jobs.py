@@ -98,10 +98,13 @@ class Job:
                 self.problems.append(Problem(self.paths[0], cause))
 
     def _problem_of(self, fault: Fault) -> Problem:
-        if not self._is_media:
-            return Problem.of_message(self.paths[0], fault.message)
-        path = self.paths[fault.position]
-        return Problem(path, Problem.of_message(path, fault.message).cause)
+        path = self.paths[fault.position if self._is_media else 0]
+        problem = Problem.of_message(path, fault.message)
+        if self._is_media:
+            return Problem(path, problem.cause)
+        if problem.number is None and fault.stage.startswith("parquet#"):
+            problem.unit, problem.number = "row", fault.position
+        return problem
 
 
 @dataclass
@@ -118,11 +121,7 @@ def _weight_of(file: File) -> int:
 
 def _file_jobs(source: Source, settings: Mapping[str, Any], work: Work) -> Iterator[Job]:
     for file in source.files:
-        if (
-            file.kind
-            and file.kind.format == "empty"
-            and file.format in ("tfrecord", "jsonl", "text")
-        ):
+        if file.kind and file.kind.format == "empty" and file.format in ("tfrecord", "text"):
             work.notes.append(Problem(file.path, "it is empty"))
         expected = (idx_layout(file)[1][0], "its header") if file.format == "idx" else None
         make = functools.partial(checks.check_file, file, settings)

@@ -4,6 +4,7 @@ import argparse
 import ast
 import contextlib
 import math
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from feedline._cli.output import CANNOT_START, SUCCESS, CommandError, Output
 from feedline.errors import OpError
 
 _PATH_HELP = "a file, a folder, a pattern or a URL"
+_DTYPE = re.compile(r"(?<![\w'\"])tf\.(\w+)")  # The readers' messages spell dtypes so.
 
 
 class _Answered(Exception):
@@ -60,7 +62,7 @@ def _setting(text: str) -> tuple[str, Any]:
     if not equals or not name.isidentifier():
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
     try:
-        return name, ast.literal_eval(value)
+        return name, ast.literal_eval(_DTYPE.sub(r"'\1'", value))
     except (ValueError, SyntaxError):
         return name, "\t" if value == r"\t" else value
 
@@ -156,7 +158,10 @@ def _run(arguments: Sequence[str], output: Output) -> int:
         return error.status if isinstance(error, CommandError) else CANNOT_START
     except KeyboardInterrupt:
         output.document({"error": "interrupted"})
-        return 128 + signal.SIGINT
+        # At once, since an exit would wait for any thread that a silent store holds up.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+        raise
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -41,7 +41,9 @@ def _image_preview(data: bytes, form: str) -> _Abridged:
         cause = str(error).removeprefix("decode_image: ")
         text = f"<{form}, {size_text(len(data))}, cannot be decoded: {cause}>"
         return _Abridged(text, image=form, error=cause, bytes=len(data))
-    text = f"<{form}, {width}x{height}, {counted(channels or 0, 'channel')}, {size_text(len(data))}>"
+    text = (
+        f"<{form}, {width}x{height}, {counted(channels or 0, 'channel')}, {size_text(len(data))}>"
+    )
     return _Abridged(text, image=form, shape=[height, width, channels], bytes=len(data))
 
 
@@ -49,10 +51,10 @@ def _bytes_preview(data: bytes, most_characters: int) -> Any:
     if form := _core.embedded_image_format(data):
         return _image_preview(data, form)
     try:
-        text = _LOGIN.sub("***", data.decode())
+        text: str | None = _LOGIN.sub("***", data.decode())
     except UnicodeError:
-        text = "\0"
-    if "\0" in text:
+        text = None
+    if text is None or 4 * text.count("\0") > len(text):
         start = data[:_MOST_BYTES]
         shown = repr(start) + (f"... ({size_text(len(data))})" if start != data else "")
         return _Abridged(shown, base64=base64.b64encode(start).decode(), bytes=len(data))

@@ -131,11 +131,10 @@ def _check_arguments(options: argparse.Namespace) -> tuple[str, str]:
     if 0 in (options.seconds, options.steps):
         raise CommandError("--seconds and --steps must be more than 0")
     report = options.output
-    if "://" not in report:
-        if os.path.isdir(report) or not os.access(os.path.dirname(report) or ".", os.W_OK):
-            raise CommandError(f"the report cannot be written to {report!r}")
-        if os.path.exists(report) and os.path.samefile(report, path):
-            raise CommandError(f"the report would replace {path!r}")
+    if os.path.isdir(report) or not os.access(os.path.dirname(report) or ".", os.W_OK):
+        raise CommandError(f"the report cannot be written to {report!r}")
+    if os.path.exists(report) and os.path.samefile(report, path):
+        raise CommandError(f"the report would replace {path!r}")
     return path, name
 
 
@@ -157,7 +156,7 @@ def _print_result(output: Output, result: dict[str, Any]) -> None:
 
 def run(options: argparse.Namespace, output: Output) -> int:
     path, name = _check_arguments(options)
-    report = options.output if "://" in options.output else os.path.abspath(options.output)
+    report = os.path.abspath(options.output)  # The user's code may change the folder.
     if output.is_json:
         output.reserve_stdout()
     dataset = _dataset_of(path, name)
@@ -176,7 +175,7 @@ def run(options: argparse.Namespace, output: Output) -> int:
         "wait_seconds": stats["wait_seconds"],
         "ending": ran.ending,
         "bottleneck": stats["bottleneck"],
-        "report": hide_credentials(report),
+        "report": report,
         "error": ran.error,
     }
     _print_result(output, result)

@@ -20,6 +20,7 @@ _TEXT = ("text", "csv", "jsonl")
 
 _MOST_NAMES = 100_000
 _MOST_OPENED = 64  # Of the files with like names, in a quick look.
+_MOST_FAMILIES = 256  # With more, a quick look goes by extensions alone.
 _MOST_IMAGE_SETS = 8
 _REQUESTS_AT_ONCE = 16
 
@@ -34,6 +35,7 @@ class File:
     format: str = ""
     kind: _core.FileKind | None = None  # None if it was not opened, or could not be.
     failure: str = ""
+    family: Hashable = None  # What it has in common with the other files of its dataset.
 
     @property
     def trouble(self) -> str:
@@ -92,11 +94,13 @@ def _settled_format(file: File, usual: str | None, is_suspicious: bool) -> str:
     if file.kind is None:
         return (usual or "unknown") if not file.format else file.format
     found, suggested = file.kind.format, names.suggested_format(file.path)
+    if found == "jsonl" and file.kind.detail and file.path.endswith(".json") and not file.is_named:
+        return "document"  # Such as the settings or the annotations beside the data.
     expected = suggested or usual
     if expected is None or found not in ("empty", "text", *UNREAD):
         return found
     if found == "empty":
-        return found if expected in ("csv", "idx") else expected
+        return found if expected in ("csv", "jsonl", "idx") else expected
     if found == "text":
         # A server's refusal, saved under the name of a shard, must not pass as a sound text.
         doubts = is_suspicious or (expected == "image" and not file.is_named)
@@ -108,14 +112,20 @@ def _settled_format(file: File, usual: str | None, is_suspicious: bool) -> str:
     return "unknown" if expected else found
 
 
+def _group_by_name(files: list[File], is_quick: bool) -> dict[Hashable, list[File]]:
+    for file in files:
+        suggested = names.suggested_format(file.path)
+        file.family = suggested if suggested in MEDIA else names.family_of(file.path)
+    if is_quick and len({file.family for file in files}) > _MOST_FAMILIES:
+        for file in files:
+            if file.family not in MEDIA:
+                file.family = (names.suggested_format(file.path), os.path.splitext(file.path)[1])
+    return grouped(files, lambda file: file.family)
+
+
 def _tell_formats(files: list[File], opens_all: bool, is_suspicious: bool) -> None:
     """Among many images or clips only some are opened, since their decoder will look anyway."""
-
-    def family_of(file: File) -> Hashable:
-        suggested = names.suggested_format(file.path)
-        return suggested if suggested in MEDIA else names.family_of(file.path)
-
-    families = grouped(files, family_of)
+    families = _group_by_name(files, is_quick=not opens_all)
     _open_all(
         [
             file
@@ -151,7 +161,7 @@ def _sets_of(files: list[File], top: str = "", is_one_set: bool = False) -> list
     def key(file: File) -> Hashable:
         if file.format in ("idx", "empty", *UNREAD):
             return file.path
-        return file.format, "" if is_one_set or file.format in MEDIA else names.family_of(file.path)
+        return file.format, "" if is_one_set or file.format in MEDIA else file.family
 
     sources: list[Source] = []
     for group in grouped(files, key).values():

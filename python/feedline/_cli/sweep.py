@@ -15,8 +15,9 @@ _FILE = "\0"  # Stands for the file's name in a message, which no path can imita
 _UNIT = r"(?P<unit>record|line|sample|row|element) (?P<number>\d+)"
 _PLACES = [
     re.compile(rf"{_FILE}, {_UNIT}(?: at offset (?P<offset>\d+))?: "),
-    re.compile(rf" \(at {_UNIT}(?: of {_FILE})?(?:, offset (?P<offset>\d+))?\)$"),
+    re.compile(rf" \(at {_UNIT}(?: of {_FILE}| of \w+#\d+)?(?:, offset (?P<offset>\d+))?\)$"),
 ]
+_ROW_GROUP = re.compile(rf" \(at row group \d+ of {_FILE}, rows \d+ to \d+\)$")
 # The stages and ops that a message names are the command's own, and mean nothing to its user.
 _OPS = re.compile(
     rf"^(?:(?:check_\w+|table_row|json_fields|tar_sample|read_file|parse_single_example|decode_wav"
@@ -45,7 +46,7 @@ class Problem:
                 problem.unit, problem.number = place["unit"], int(place["number"])
                 problem.offset = None if place["offset"] is None else int(place["offset"])
                 message = message[: place.start()] + message[place.end() :]
-        problem.cause = _OPS.sub("", message).replace(_FILE, "the file")
+        problem.cause = _OPS.sub("", _ROW_GROUP.sub("", message)).replace(_FILE, "the file")
         return problem
 
     def absorb(self, later: "Problem") -> bool:

@@ -16,6 +16,7 @@ from feedline._cli.sources import Source
 from feedline._cli.survey import SAMPLE_BYTES, Count, survey, total_size
 from feedline._cli.sweep import Sweep, components_of
 from feedline._dataset import Dataset
+from feedline._dtypes import DType
 from feedline.errors import InvalidArgumentError, OpError
 
 READERS: dict[str, Callable[..., Dataset]] = {
@@ -67,16 +68,19 @@ def _as_in_messages(name: str) -> str:
     return re.sub(r"[\0-\x1f]", lambda c: "\\t" if c[0] == "\t" else f"\\x{ord(c[0]):02x}", name)
 
 
+def _default_of(dtype: DType) -> Any:
+    return max(-1, dtype.min) if dtype.is_integer else False if dtype.is_bool else ""
+
+
 def _defaults_called_for(message: str, dataset: Dataset) -> dict[str, Any]:
     wanted = _WANTED_ARGUMENT.search(message)
     if wanted is None or wanted[1] != "defaults":
         return {}
     is_meant = str.startswith if wanted[3] else str.__eq__
     return {
-        name: False if spec.dtype.is_bool else max(-1, spec.dtype.min)
+        name: _default_of(spec.dtype)
         for name, spec in named_leaves(dataset.element_spec)
-        if (spec.dtype.is_bool or spec.dtype.is_integer)
-        and is_meant(_as_in_messages(name), wanted[2])
+        if not spec.dtype.is_floating and is_meant(_as_in_messages(name), wanted[2])
     }
 
 
@@ -141,7 +145,8 @@ def describe_table(source: Source, settings: Mapping[str, Any], reads_all: bool)
         found.count = survey(source, reads_all=False).count
         tries_all = reads_all or found.count.kind == "exact"
         if form == "jsonl":
-            dataset = _json_dataset(source, arguments, 2**40 if tries_all else 4 << 20, found.notes)
+            sample_bytes = 10**12 if reads_all else 10**9 if tries_all else 4 * 10**6
+            dataset = _json_dataset(source, arguments, sample_bytes, found.notes)
         else:
             dataset = read(form, source.paths, arguments)
 

@@ -11,9 +11,10 @@ struct FileKind {
   // What no reader takes is "document" if it is text, and else "unknown".
   std::string format;
   std::string compression{};  // "gzip", "zlib" or "".
-  std::string detail{};       // An image's format, or what a file that no reader takes looks like.
-  uint64_t size = 0;          // As stored.
-  std::string head{};         // A few bytes of the content, inflated.
+  // An image's format, what a file that no reader takes looks like, or what is odd about a text.
+  std::string detail{};
+  uint64_t size = 0;   // As stored.
+  std::string head{};  // A few bytes of the content, inflated.
 };
 
 // Throws only if the file cannot be read.

@@ -43,8 +43,9 @@ bool is_json_object(JsonParser& parser, std::string_view line) {
   }
 }
 
-// Some lines may be damaged, and the last may be cut where the sample ends.
-bool has_json_lines(std::string_view start, bool is_whole) {
+// 0 unless that is half of the lines or more: some may be damaged. The last may be cut where the
+// sample ends.
+size_t count_json_lines(std::string_view start, bool is_whole) {
   JsonParser parser;
   size_t lines = 0;
   size_t objects = 0;
@@ -52,7 +53,7 @@ bool has_json_lines(std::string_view start, bool is_whole) {
     const size_t end = std::min(start.find('\n'), start.size());
     const std::string_view line = start.substr(0, end);
     if (end == start.size() && !is_whole) {
-      if (lines == 0) return squeezed_opening(line).starts_with("{\"");
+      if (lines == 0) return squeezed_opening(line).starts_with("{\"") ? 1 : 0;
       break;
     }
     start.remove_prefix(std::min(end + 1, start.size()));
@@ -60,7 +61,7 @@ bool has_json_lines(std::string_view start, bool is_whole) {
     ++lines;
     objects += is_json_object(parser, line) ? 1 : 0;
   }
-  return objects > 0 && 2 * objects >= lines;
+  return 2 * objects >= lines ? objects : 0;
 }
 
 // Nearly all rows have as many cells, or most do and those are in one block: a title may be above.
@@ -105,11 +106,16 @@ TextKind kind_of_text(std::string_view start, bool is_whole) {
   }
   if (opening.starts_with("<?xml")) return {"document", "XML"};
   const bool is_json_list = opening.starts_with("[{") || opening.starts_with("[[");
-  if (!is_json_list && has_json_lines(start, is_whole)) return {"jsonl"};
+  if (const size_t objects = is_json_list ? 0 : count_json_lines(start, is_whole); objects > 0) {
+    return {"jsonl", objects == 1 ? "a single JSON object" : ""};
+  }
   if (opening.starts_with("[{") || opening.starts_with("{\"")) {
     return {"document", "JSON that does not have one object on each line"};
   }
-  return {has_table_rows(start, is_whole) ? "csv" : "text"};
+  const bool has_lone_returns =
+      start.find('\n') == std::string_view::npos && start.find('\r') < start.find_last_not_of('\r');
+  return {has_table_rows(start, is_whole) ? "csv" : "text",
+          has_lone_returns ? "lines that end in CR alone" : ""};
 }
 
 }  // namespace feedline
