@@ -16,6 +16,9 @@ def test_credentials_are_used_and_not_shown(faulty_server, tmp_path):  # noqa: F
     faulty_server.objects = {f"/a{i}": (tmp_path / "a").read_bytes() for i in range(6)}
     host = faulty_server.url.removeprefix("http://")
     urls = [f"http://me:secret{i}@{host}/a{i}?key=it's-secret{i}" for i in range(6)]
+    faulty_server.objects["/image"] = png()
+    assert "secret" not in run("inspect", f"{faulty_server.url}/image?key=secret")[1]
+    faulty_server.logins.clear()
     for command in (["inspect"], ["verify"], ["--json", "inspect"], ["--json", "verify"]):
         status, out, err = run(*command, *urls)
         assert (status, "secret" in out + err, f"***@{host}" in out) == (1, False, True), out

@@ -199,7 +199,7 @@ def test_a_table_in_doubt_names_the_argument_that_settles_it(tmp_path):
 
 
 def test_a_setting_may_be_written_as_the_message_has_it(tmp_path):
-    path = files(tmp_path, {"a": b"n,x\n1,#DIV/0!\n2,3\n4,5\n"}) / "a"
+    path = files(tmp_path, {"a": b"n,x\n1,#DIV/0!\n" + b"2,3\n" * 9}) / "a"
     assert "dtype={'x': tf.string}" in described(path)["notes"][0]
     assert elements(described(path, "--set", "dtype={'x': tf.string}"))[1] == {"n": 2, "x": b"3"}
 

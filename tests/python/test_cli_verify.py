@@ -66,7 +66,8 @@ def test_it_goes_on_past_damaged_data_but_not_past_a_damaged_length(tmp_path):
     shown = str(tmp_path) + '/it\'s "a" [b]*?\\\\n\\x1b[31m'
     assert run("verify", path)[1].splitlines()[1:] == [
         f"{shown}: records 2 to 3: its checksum does not match",
-        f"{shown}: record 5: the checksum of its length does not match (the rest of it cannot be read)",
+        f"{shown}: record 5: the checksum of its length does not match "
+        "(the rest of it cannot be read)",
         "Checked 6 records in 1 file: 4 problems.",
     ]
 
@@ -167,6 +168,13 @@ def test_a_prepared_folder_is_compared_with_its_metadata(tmp_path):
 )
 def test_other_formats(tmp_path, name, content, expected):
     assert places(checked(files(tmp_path, {name: content}) / name)) == expected
+
+
+def test_a_table_with_no_telling_name_is_not_passed_in_silence(tmp_path):
+    files(tmp_path, {"cell": b"n,x\n1,#DIV/0!\n" + b"2,3\n" * 9, "headless": b"1,2\n3,4\n"})
+    document = checked(tmp_path)
+    assert (places(document), "#DIV/0!" in causes(document)["cell"]) == ([(2, False)], True)
+    assert "only as lines" in document["notes"][0]["cause"]
 
 
 def test_reader_arguments_count(tmp_path):

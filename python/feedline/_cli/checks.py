@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from feedline._cli import names, survey, tables
 from feedline._cli.describe import idx_layout
 from feedline._cli.description import named_leaves
 from feedline._cli.sources import File
-from feedline._cli.sweep import components_of
+from feedline._cli.sweep import Problem, components_of
 from feedline._dataset import Dataset
 from feedline._elements import expand
 from feedline._file_systems import is_url
@@ -39,6 +40,7 @@ class Check:
     dataset: Dataset
     rough_length: float = 0  # For the progress bar.
     refusal: str = ""  # Why the reader would not start. The dataset is then a lenient one.
+    note: str = ""
 
 
 def _strings(texts: Iterable[bytes]) -> _core.Value:
@@ -52,7 +54,7 @@ def _check_images(values: Tensor, name: str, are_images: bool, **size: int | Non
 
 
 def _total(counts: Iterable[Tensor]) -> Any:
-    return functools.reduce(lambda a, b: a + b, counts, np.int64(0))
+    return functools.reduce(operator.add, counts, np.int64(0))
 
 
 def _records(path: str, form: str) -> Dataset:
@@ -133,14 +135,16 @@ def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
     try:
         rows = tables.read(form, [path], arguments)
     except OpError as error:
-        if form == "csv" and names.suggested_format(path) != "csv" and not arguments:
-            return _check_lines(path)
         if form not in _LENIENT:
             raise
         try:
             rows, refusal = tables.read(form, [path], {**arguments, **_LENIENT[form]}), str(error)
         except OpError:
-            raise error from None
+            if form != "csv" or names.suggested_format(path) == "csv" or arguments:
+                raise error from None
+            cause = Problem.of_message(path, str(error)).cause
+            note = f"it looks like a table, but was checked only as lines: {cause}"
+            return dataclasses.replace(_check_lines(path), note=note)
     if form == "parquet":
         return Check(check_elements(rows), len(rows))
     counts = components_of(rows).map(lambda *row: np.int64(0))

@@ -50,8 +50,10 @@ def _describe_saved(source: Source) -> Description:
 
 
 def _sampled_paths(source: Source) -> Dataset:
+    """Each path, and how it is shown."""
     sample = evenly(source.paths, _MOST_SAMPLED_MEDIA)
-    return Dataset.from_tensor_slices([os.fsencode(path) for path in sample])
+    shown = [shown_path(path).encode(errors="backslashreplace") for path in sample]
+    return Dataset.from_tensor_slices(([os.fsencode(path) for path in sample], shown))
 
 
 def _count_of_files(source: Source) -> Count:
@@ -59,9 +61,9 @@ def _count_of_files(source: Source) -> Count:
 
 
 def _describe_audio(source: Source) -> Description:
-    def read(path: Tensor) -> dict[str, Tensor]:
+    def read(path: Tensor, shown: Tensor) -> dict[str, Tensor]:
         samples, rate = audio.decode_wav(io.read_file(path))
-        return {"path": path, "audio": samples, "sample_rate": rate}
+        return {"path": shown, "audio": samples, "sample_rate": rate}
 
     found = Description("wav", "WAV audio", "clip", _count_of_files(source))
     found.dataset = _sampled_paths(source).map(read)
@@ -94,7 +96,7 @@ def _describe_images(source: Source) -> Description:
     found = Description("image", title + formats, "image", _count_of_files(source))
     found.schema = [Field("image", "uint8", [None, None, 3])]
     found.dataset = _sampled_paths(source).map(
-        lambda path: {"path": path, "image": io.read_file(path)}
+        lambda path, shown: {"path": shown, "image": io.read_file(path)}
     )
     if others := [f.path for f in source.files if f.kind and f.kind.format != "image"]:
         found.error = f"{shown_path(others[0])!r} is no image; `feedline verify` lists all such"

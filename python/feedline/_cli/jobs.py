@@ -40,6 +40,7 @@ class Job:
         self._lock = threading.Lock()
         self._is_stopped = False
         self.records = self.images = 0
+        self.note = ""
 
     @property
     def progress(self) -> float:
@@ -61,6 +62,7 @@ class Job:
             problem.ends_file = True
             self.problems.append(problem)
             return
+        self.note = check.note
         with self._lock:
             if self._is_stopped:
                 return
@@ -206,4 +208,4 @@ def plan(sources: Sequence[Source], settings: Mapping[str, Any]) -> Work:
 
 def threads_for_files() -> int:
     """Each only reads its file and waits. The engine's own pool does the rest."""
-    return min(max(len(os.sched_getaffinity(0)), 2), 16)
+    return min(max(os.cpu_count() or 1, 2), 16)

@@ -67,14 +67,14 @@ def describe_prepared(source: Source) -> Description:
         found.error = "no split has examples and all its shards"
         return found
 
-    split = "train" if "train" in readable else readable[0]
-    spec = builder_from_directory(source.folder).as_dataset(split).element_spec
+    chosen = "train" if "train" in readable else readable[0]
+    spec = builder_from_directory(source.folder).as_dataset(chosen).element_spec
     classes = dict(_class_counts(info.features))
     found.schema = list(fields_of(spec))
     for each in found.schema:
         each.note = classes.get(each.name, each.note)
     found.code = [
         f"builder = tf.datasets.builder_from_directory({literals.path_literal(source.folder)})",
-        f"ds = builder.as_dataset(split={split!r})",
+        f"ds = builder.as_dataset(split={chosen!r})",
     ]
     return found

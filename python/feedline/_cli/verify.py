@@ -112,6 +112,7 @@ def run(options: argparse.Namespace, output: Output) -> int:
 
     files = sum(len(job.paths) for job in work.jobs)
     records, images = sum(job.records for job in work.jobs), sum(job.images for job in work.jobs)
+    work.notes += [Problem(job.paths[0], job.note) for job in work.jobs if job.note]
     _print_remarks(output, "Note", work.notes)
     _print_remarks(output, "Not checked", work.unchecked)
     if bad or records:
