@@ -68,7 +68,8 @@ class ImageChecks {
 // `visit(value, checks)` hands on the strings in one value of the first input.
 template <class Visit>
 Kernel checking_kernel(const OpUse& use, Visit visit) {
-  return [visit, checks = std::make_shared<ImageChecks>(use.attrs)](const Call& call) mutable {
+  return [visit = std::move(visit),
+          checks = std::make_shared<ImageChecks>(use.attrs)](const Call& call) mutable {
     checks->begin(call);
     for (const Bytes& value : call.input(0).values<Bytes>()) visit(value.view(), *checks);
     checks->end(call);
