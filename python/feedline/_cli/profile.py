@@ -26,7 +26,6 @@ from feedline._cli.output import (
 from feedline._credentials import hide_credentials
 from feedline._dataset import Dataset
 from feedline._iterator import Iterator
-from feedline.errors import OpError
 
 DEFAULT_SECONDS = 10
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -46,7 +45,7 @@ def _tell_failure(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith((_OWN_FOLDER, "<frozen")):
         frames = frames.tb_next
-    if frames or not isinstance(error, OpError):
+    if frames:
         text = "".join(traceback.format_exception(type(error), error, frames))
         for line in hide_credentials(text).rstrip("\n").split("\n"):
             print(printable(line), file=sys.stderr)
@@ -147,10 +146,10 @@ def _print_result(output: Output, result: dict[str, Any]) -> None:
     if result["steps"]:
         output.line(f"Rate        {rate:,.{0 if rate >= 100 else 2}f} steps a second")
         output.line(f"First step  {result['first_step_seconds']:.3f} s")
-    output.line(f"Waiting     {result['wait_seconds'] / result['seconds']:.0%} of the time")
-    output.line(f"Bottleneck  {result['bottleneck']['summary']}")
-    for advice in result["bottleneck"]["advice"]:
-        output.line(f"Advice      {advice}")
+    if result["steps"] or result["ending"] in ("seconds", "interrupt"):
+        output.line(f"Bottleneck  {result['bottleneck']['summary']}")
+        for advice in result["bottleneck"]["advice"]:
+            output.line(f"Advice      {advice}")
     output.line(f"Report      {result['report']}")
 
 

@@ -14,7 +14,7 @@ _MILLISECONDS_AT_A_TIME = 50
 _FILE = "\0"  # Stands for the file's name in a message, which no path can imitate.
 _UNIT = r"(?P<unit>record|line|sample|row|element) (?P<number>\d+)"
 _PLACES = [
-    re.compile(rf"{_FILE}, {_UNIT}(?: at offset (?P<offset>\d+))?: "),
+    re.compile(rf"{_FILE}[,:] {_UNIT}(?: at offset (?P<offset>\d+))?: "),
     re.compile(rf" \(at {_UNIT}(?: of {_FILE}| of \w+#\d+)?(?:, offset (?P<offset>\d+))?\)$"),
 ]
 _ROW_GROUP = re.compile(rf" \(at row group \d+ of {_FILE}, rows \d+ to \d+\)$")
