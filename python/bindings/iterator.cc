@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "bindings/nesting.h"
 #include "io/output_file.h"
@@ -44,11 +45,11 @@ class PythonIterator {
 
   nb::bytes save(int64_t back) {
     const std::string state = without_gil([&] { return iteration_->save(back); });
-    return nb::bytes(state.data(), state.size());
+    return as_python_bytes(state);
   }
 
   void restore(const nb::bytes& state) {
-    const std::string_view bytes(state.c_str(), state.size());
+    const std::string_view bytes = as_view(state);
     without_gil([&] { iteration_->restore(bytes); });
   }
 
@@ -65,7 +66,7 @@ class PythonIterator {
   }
 
   void report(const nb::bytes& path) {
-    const std::string name(path.c_str(), path.size());
+    const std::string name = as_string(path);
     without_gil([&] { publish_file(name, report_page(iteration_->profile())); });
   }
 

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "bindings/user_code.h"
 #include "runtime/workers/worker_run.h"
@@ -15,7 +16,7 @@ namespace {
 // In Python, a parcel is a list of buffers: its head, and then its arrays.
 nb::list parcel_to_python(const Parcel& parcel) {
   nb::list buffers;
-  buffers.append(nb::bytes(parcel.head.data(), parcel.head.size()));
+  buffers.append(as_python_bytes(parcel.head));
   for (const Tensor& array : parcel.arrays) buffers.append(to_array(array));
   return buffers;
 }
@@ -102,8 +103,7 @@ class PythonWorkerSource final : public WorkerSource {
   std::exception_ptr revive(const Error& error, const std::string& details) const override {
     if (details.empty()) return std::make_exception_ptr(error);
     return briefly_in_python([&] {
-      nb::object exception =
-          call_python(executor_.get().attr("_revive"), nb::bytes(details.data(), details.size()));
+      nb::object exception = call_python(executor_.get().attr("_revive"), as_python_bytes(details));
       if (exception.is_none()) return std::make_exception_ptr(error);
       return std::make_exception_ptr(PythonError(error, std::move(exception)));
     });
@@ -135,8 +135,7 @@ class PythonWorker {
       const auto* raised = dynamic_cast<const PythonError*>(&error);
       if (!raised) return std::string();
       const GilLease gil;
-      const auto bytes = nb::cast<nb::bytes>(call_python(describe_, raised->exception()));
-      return std::string(bytes.c_str(), bytes.size());
+      return as_string(nb::cast<nb::bytes>(call_python(describe_, raised->exception())));
     };
     const Parcel parcel = parcel_from_python(plan);
     run_ = as_engine_thread([&] { return std::make_unique<WorkerRun>(parcel, code, details_of); });

@@ -25,8 +25,6 @@ bool Job::is_wanted() const {
   return !abandoned_.load(std::memory_order_relaxed) && !node_.runtime().is_stopping();
 }
 
-void Executor::force(std::shared_ptr<Chunk> chunk) { submit(std::move(chunk)); }
-
 void Executor::spread(Workspace& workspace, Node& /*node*/, int64_t count, const Piece& piece) {
   for (int64_t i = 0; i < count; ++i) piece(workspace, i);
 }

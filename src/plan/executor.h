@@ -68,9 +68,6 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Computes a chunk's recipes.
-  virtual void force(std::shared_ptr<Chunk> chunk);
-
   // Whether other processes compute for the run.
   virtual bool has_workers() const { return false; }
 

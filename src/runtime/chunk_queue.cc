@@ -275,7 +275,7 @@ bool ChunkQueue::try_start(Entries::iterator position, size_t demand) {
   const bool cheap =
       only_looks_up(plan_) || (tuner_.has_measured() && expected < kCheaperThanHandOver);
   if (chunk->lane() != Lane::kCompute || !cheap) {
-    set_.runtime_.executor().force(chunk);
+    set_.runtime_.executor().submit(chunk);
     return true;
   }
   set_.workspace_.begin(Lane::kCompute, Clock::now() + kLongestOnTheSpot);

@@ -105,8 +105,6 @@ int ThreadExecutor::width(Lane lane) const {
   return 1;
 }
 
-void ThreadExecutor::force(std::shared_ptr<Chunk> chunk) { submit(std::move(chunk)); }
-
 void ThreadExecutor::submit(JobPtr job) {
   const std::lock_guard lock(mutex_);
   if (job->lane() == Lane::kCompute) {

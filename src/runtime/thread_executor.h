@@ -32,7 +32,6 @@ class ThreadExecutor final : public Executor {
   ThreadExecutor(Owner& owner, int64_t parallel_calls, RemoteWork* workers);
 
   // Compute jobs only queue up until dispatch().
-  void force(std::shared_ptr<Chunk> chunk) override;
   void submit(JobPtr job) override;
   bool has_workers() const override { return workers_ != nullptr; }
   std::optional<Returned> send_away(Workspace& workspace, const Work& work) override;

@@ -117,7 +117,7 @@ CursorPtr BatchingStage::open(Node& node, const Context& context) const {
 void BatchingStage::gather(Node& node, const Context& context, std::span<const int64_t> positions,
                            Recipes& out) const {
   const int64_t size = size_.get(context);
-  const int64_t length = is_finite(input().cardinality()) ? input().cardinality() : INT64_MAX;
+  const int64_t length = position_bound(input().cardinality());
   std::vector<int64_t> sources;
   for (const int64_t position : positions) {
     const int64_t first = multiply_dims(position, size);

@@ -242,19 +242,6 @@ class PrefixCursor final : public Cursor {
   int64_t next_ = 0;
 };
 
-// A cursor counts for one node, so the input's cursor cannot serve as the cache's too.
-class PassThroughCursor final : public Cursor {
- public:
-  explicit PassThroughCursor(CursorPtr input) : input_(std::move(input)) {}
-
- private:
-  Flow advance(Recipes& out, size_t limit) override { return input_->pull(out, limit); }
-  void save_state(RecipeWriter& out) const override { input_->save(out); }
-  void restore_state(RecipeReader& in) override { input_->restore(in); }
-
-  CursorPtr input_;
-};
-
 class CacheStage final : public Stage, public KeepsSources {
  public:
   explicit CacheStage(const StagePtr& source) : Stage("cache", role_over(*source), {source}) {
@@ -284,7 +271,7 @@ class CacheStage final : public Stage, public KeepsSources {
     if (traits_.indexable) return Stage::open(node, context);
     if (role() == Role::kBarrier)
       return std::make_unique<PrefixCursor>(node.state<PrefixForm>(prefix_));
-    return std::make_unique<PassThroughCursor>(node.input().open(frozen(context)));
+    return pass_through(node.input().open(frozen(context)));
   }
 
   void gather(Node& node, const Context& context, std::span<const int64_t> positions,
@@ -299,7 +286,7 @@ class CacheStage final : public Stage, public KeepsSources {
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
     if (role() == Role::kOrder) return Stage::read_recipe(node, in);
     if (role() == Role::kBarrier) return node.state<PrefixForm>(prefix_).read(in);
-    const int64_t position = in.index(is_finite(cardinality_) ? cardinality_ : INT64_MAX);
+    const int64_t position = in.index(position_bound(cardinality_));
     Recipes one;
     node.state<TableForm>(table_).gather({&position, 1}, one);
     return std::move(one[0]);

@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/utf8.h"
 #include "expr/ops/arguments.h"
 #include "io/example_contents.h"
 #include "io/tar_samples.h"
-#include "io/text/encoding.h"
 #include "kernels/codecs/decoder.h"
 #include "kernels/codecs/embedded.h"
 
