@@ -80,7 +80,7 @@ std::string percent(double share) {
 
 std::string number(int64_t count) {
   std::string digits = std::to_string(count);
-  for (size_t end = digits.size(); end > (count < 0 ? 4U : 3U);) digits.insert(end -= 3, ",");
+  for (size_t end = digits.size(); end > (count < 0 ? 4U : 3U);) digits.insert(end -= 3, 1, ',');
   return digits;
 }
 

@@ -242,7 +242,9 @@ TEST_P(Conformance, SendsItsPlanAndRecipesToAnotherRun) {
 
     ManualRun sender(plan);
     ManualRun worker(deserialize_plan(sent));
-    RecipeWriter out(RecipeWriter::Purpose::kWork);
+    Workspace workspace(sender);
+    workspace.begin(Lane::kUser);
+    RecipeWriter out(RecipeWriter::Purpose::kWork, &workspace);
     out.recipes(sender.pull());
     const Encoded work = out.finish();
     RecipeReader in(work, worker.nodes());

@@ -237,7 +237,7 @@ TEST(Targets, AgreeWithSeparateStepsWhenPickingBytes) {
   expect_same_on_every_target([] {
     Results results;
     for (const int64_t channels : {1, 3, 4, 7}) {
-      for (const auto [from, to] : {std::pair{2, 1}, {5, 9}, {23, 22}, {40, 11}, {330, 347}}) {
+      for (const auto& [from, to] : {std::pair{2, 1}, {5, 9}, {23, 22}, {40, 11}, {330, 347}}) {
         const Tensor source = noisy_image(DType::kUInt8, {2, 5, from, channels});
         for (int variant = 0; variant < 4; ++variant) {
           const std::string name = source.spec().to_string() + std::to_string(variant);
