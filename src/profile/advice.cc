@@ -157,19 +157,34 @@ class Adviser {
   void on_the_work() {
     switch (cost_.kind) {
       case Cost::Kind::kOrderedCode:
-        return stage_.kind() == "from_generator" ? on_generator() : on_ordered_code();
+        if (stage_.kind() == "from_generator") {
+          on_generator();
+        } else {
+          on_ordered_code();
+        }
+        break;
       case Cost::Kind::kPureCode:
-        return on_pure_code();
+        on_pure_code();
+        break;
       case Cost::Kind::kStream:
-        return on_stream();
+        on_stream();
+        break;
       case Cost::Kind::kRead:
-        return on_read();
+        on_read();
+        break;
       case Cost::Kind::kKernel:
-        return cost_.op ? on_op() : on_copying();
+        if (cost_.op) {
+          on_op();
+        } else {
+          on_copying();
+        }
+        break;
       case Cost::Kind::kSerialKernel:
-        return on_serial_kernel();
+        on_serial_kernel();
+        break;
       case Cost::Kind::kOrder:
-        return on_order();
+        on_order();
+        break;
     }
   }
 
@@ -180,7 +195,10 @@ class Adviser {
 
   void on_generator() {
     // What stands for the function of a flat_map or interleave that could not be traced.
-    if (stage_.user_code()[0]->describe().starts_with("Python function")) return on_tracing();
+    if (stage_.user_code()[0]->describe().starts_with("Python function")) {
+      on_tracing();
+      return;
+    }
     say("A generator runs on one thread. Have it yield only what names an element, such as a path "
         "or an index, and move the work to a map: a traced one, or Python with "
         "num_parallel_calls.");

@@ -21,7 +21,7 @@ std::string shown_name(const Profile& profile, int stage) {
 }
 
 std::string shown_cost(const Profile& profile, const Cost& cost) {
-  const std::string stage = shown_name(profile, cost.stage);
+  std::string stage = shown_name(profile, cost.stage);
   if (!cost.op) return stage;
   const bool is_code = cost.kind == Cost::Kind::kOrderedCode || cost.kind == Cost::Kind::kPureCode;
   if (!is_code) return text("{} in {}", wording::shown(cost.op->name), stage);
@@ -131,7 +131,7 @@ Bottleneck blame_a_call(const Profile& profile, int stage) {
                        how_long_it_waited(profile.stats), shown_name(profile, stage),
                        duration(profile.stages[stage].busy_seconds),
                        code.empty() ? "a read" : wording::shown(code[0]->describe()));
-  found.advice.push_back(
+  found.advice.emplace_back(
       code.empty()
           ? "Check the storage. Options.stall_timeout turns such a wait into an error."
           : "Look for what it blocks on, such as a lock, a queue, a socket, or another "
@@ -160,7 +160,7 @@ Bottleneck blame_no_stage(const Profile& profile, const Cost& top, double work) 
         "Starting workers, and sending them work and getting results back, count for no stage. "
         "For so little work, threads are faster: remove Options.executor.");
   }
-  if (profile.plan->sharing() && profile.plan->sharing()->replica.count > 1) {
+  if (const auto& sharing = profile.plan->sharing(); sharing && sharing->replica.count > 1) {
     advice.emplace_back(
         "Replicas wait for each other at the start, and where they vote on the end. Look at the "
         "reports of the others.");

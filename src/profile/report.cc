@@ -138,8 +138,8 @@ class ReportPage {
     const double share = work_ > 0 ? counted.seconds / work_ : 0;
     const auto elements = static_cast<double>(computed);
     const bool has_bytes = counted.bytes > 0;
-    add("<tr class=\"{}\"><th scope=\"row\">{}</th>", classes, as_html(counted.name));
-    add("<td>{:.1f}%<span class=\"bar\"><span style=\"width:{:.1f}%\"></span></span></td>",
+    add(R"(<tr class="{}"><th scope="row">{}</th>)", classes, as_html(counted.name));
+    add(R"(<td>{:.1f}%<span class="bar"><span style="width:{:.1f}%"></span></span></td>)",
         100 * share, 100 * share);
     add("<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td>",
         wording::duration(counted.seconds), wording::number(counted.elements),

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/urls.h"
-#include "io/text/encoding.h"
+#include "base/utf8.h"
 
 namespace feedline::wording {
 namespace {

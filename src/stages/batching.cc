@@ -67,7 +67,8 @@ void BatchingEvaluator::flush() {
   const Nanos own = std::exchange(own_time_, Nanos(0));
   // Waiting for a turn at user code, or for a worker, would pass for the batch's own time.
   const bool rows_may_wait =
-      node.stage().input().traits().owes_user_code || node.runtime().options().workers;
+      workspace_.lane() != Lane::kCompute &&
+      (node.stage().input().traits().owes_user_code || node.runtime().options().workers);
   if (!rows_may_wait) node.counters().nanos.add(own);
 }
 
