@@ -55,6 +55,11 @@ def check_extension(extension: Path) -> None:
     for library in (extension, *bundled.iterdir()):
         sections = output("readelf", "--sections", "--wide", library)
         require(".symtab" not in sections, f"{library.name} is not stripped")
+    # What it takes from the system has a version. Anything else could come from TensorFlow.
+    imports = re.findall(r" U ([^@\s]+)$", output("nm", "--dynamic", extension), re.MULTILINE)
+    require(imports, "nm lists no symbol")
+    exposed = [name for name in imports if not name.startswith(("feedline_", "Py", "_Py"))]
+    require(not exposed, f"another package could supply {exposed}")
 
 
 def check_command(environment: Path, version: str) -> None:

@@ -29,6 +29,7 @@ soname=$(patchelf --print-needed "$icu" | grep libicudata)
 AUDITWHEEL_LD_LIBRARY_PATH=$PWD/$work/icu \
   auditwheel repair --zip-compression-level 0 --wheel-dir "$work/repaired" "$work"/plain/*.whl
 wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl
+python scripts/rename_symbols.py "$work"/unpacked/*
 .venv/build/bin/python scripts/add_licences.py "$work"/unpacked/*
 mkdir dist
 wheel pack --dest-dir dist "$work"/unpacked/*

@@ -1,5 +1,8 @@
 """Feedline: fast input pipelines with TensorFlow's input API. Use `import feedline as tf`."""
 
+from feedline import _loading  # noqa: F401
+
+# isort: split
 from feedline import (
     _hooks,
     audio,
