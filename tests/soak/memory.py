@@ -3,7 +3,7 @@
 from statistics import median
 
 MIB = 1 << 20
-# With fewer rounds, the buffer pool and malloc's arenas are still filling.
+# With fewer rounds, malloc's arenas are still filling.
 FEWEST_ROUNDS = 2000
 ALLOWED_GROWTH = 16 * MIB
 

@@ -58,6 +58,12 @@ def mixed_pipeline(random, folders):
     scenario(trial)
 
 
+def fill_buffer_pool():
+    """It keeps up to 256 MiB of idle blocks. Left to fill by itself, it would look like a leak."""
+    blocks = [tf.ones([1 << 20], tf.uint8) for _ in range(256)]
+    blocks.clear()
+
+
 def main(seed, folder, leak_bytes):
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
@@ -67,6 +73,7 @@ def main(seed, folder, leak_bytes):
     folders = Folders(Path("data"), Path("scratch"))
     folders.data.mkdir()
     write_files(folders.data)
+    fill_buffer_pool()
     gc.freeze()  # So that collecting is quick.
     leaked = []
     print("ready")
