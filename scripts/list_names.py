@@ -24,9 +24,9 @@ CLASSES = ["tf.data.Dataset", "tf.data.Iterator", "tf.RaggedTensor", "tf.lookup.
 ADDED = {
     "tf": "ceil log get_limits set_limits SlowPathWarning executors feed loop text",
     "tf.data.Dataset": (
-        "distribute explain from_indexable global_shuffle indexed iterator pack split"
+        "distribute explain from_indexable global_shuffle indexed iterator pack progress split"
     ),
-    "tf.data.Iterator": "close load_state_dict state_dict stats",
+    "tf.data.Iterator": "close load_state_dict report state_dict stats",
     "tf.datasets": "csv image_folder jsonl parquet webdataset",
     "tf.errors": "LeakWarning SlowPathWarning StallWarning WrongTypeError",
     "tf.image": "affine random_resized_crop stateless_random_resized_crop",

@@ -3,7 +3,9 @@
 #include "api/inspect/file_kind.h"
 #include "api/inspect/record_survey.h"
 #include "api/inspect/sweep.h"
+#include "base/utf8.h"
 #include "bindings/bind.h"
+#include "bindings/bytes.h"
 #include "bindings/errors.h"
 #include "kernels/codecs/embedded.h"
 
@@ -28,7 +30,7 @@ void bind_file_kinds(nb::module_& module) {
       .def_prop_ro("detail", [](const FileKind& self) { return to_python_text(self.detail); })
       .def_prop_ro("head", [](const FileKind& self) { return python_bytes_of(self.head); });
   module.def("kind_of_file", [](const nb::bytes& path) {
-    const std::string name(path.c_str(), path.size());
+    const std::string name = as_string(path);
     const WithoutGil released;
     return kind_of_file(name);
   });
@@ -64,7 +66,7 @@ void bind_record_survey(nb::module_& module) {
       .def(nb::init<stages::NamedFormat>())
       .def("add",
            [](RecordSurvey& self, const nb::bytes& path, uint64_t most_bytes) {
-             const std::string name(path.c_str(), path.size());
+             const std::string name = as_string(path);
              const WithoutGil released;
              return self.add(name, most_bytes, check_signals);
            })
@@ -106,6 +108,8 @@ const bool kInspectBound = register_bindings([](nb::module_& module) {
   bind_file_kinds(module);
   bind_record_survey(module);
   bind_sweep(module);
+  module.def("escape_unprintable",
+             [](const nb::bytes& bytes) { return escape_unprintable(as_view(bytes)); });
 });
 
 }  // namespace feedline::python

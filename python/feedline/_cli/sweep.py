@@ -25,6 +25,10 @@ _OPS = re.compile(
 )
 
 
+def _as_errors_quote(path: str) -> str:
+    return f"'{_core.escape_unprintable(os.fsencode(path))}'"
+
+
 @dataclass
 class Problem:
     file: str
@@ -37,8 +41,7 @@ class Problem:
 
     @staticmethod
     def of_message(path: str, message: str) -> "Problem":
-        spellings = (f"'{os.fsencode(path).decode(errors='backslashreplace')}'", repr(path))
-        for spelling in spellings:
+        for spelling in (_as_errors_quote(path), repr(path)):
             message = message.replace(hide_credentials(spelling), _FILE)
         problem = Problem(path, "")
         for pattern in _PLACES:
