@@ -7,7 +7,7 @@ export PYTHONPATH := $(CURDIR)/python
 unexport PYTHONDONTWRITEBYTECODE
 # ON compiles files together, which suits a first build. With OFF, an edit rebuilds less.
 export UNITY ?= ON
-# How many clang-tidy or pytest processes run at once.
+# How many clang-tidy, pytest or libFuzzer processes run at once.
 JOBS ?= 2
 # Arguments for pytest and for bench/run.py.
 PYTEST_ARGS ?=
@@ -99,7 +99,7 @@ fuzz: toolchain
 	@scripts/packages.sh clang-19 libclang-rt-19-dev
 	@scripts/quietly.sh configure-fuzz cmake --preset fuzz
 	cmake --build --preset fuzz
-	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
 
 soak: extension
 	@scripts/venv.sh test

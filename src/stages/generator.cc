@@ -69,6 +69,7 @@ class Produce final : public Job {
   void run(Workspace& workspace) override {
     constexpr auto kTimeSlice = std::chrono::microseconds(500);
     constexpr size_t kByteLimit = size_t{1} << 20;
+    const Counters::Busy busy(node().counters());
     const Clock::time_point start = host_lock::work_clock();
     const Nanos waited_before = host_lock::total_wait();
     Nanos time{0};
@@ -126,6 +127,7 @@ class Replay final : public Job {
 
  private:
   void run(Workspace& workspace) override {
+    const Counters::Busy busy(node().counters());
     auto& wanted = pass_->wanted;
     const int64_t end =
         pass_->continues_at.value_or(wanted.empty() ? 0 : wanted.rbegin()->first + 1);

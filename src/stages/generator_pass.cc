@@ -11,7 +11,6 @@ template <class Take>
 std::optional<Outcome> GeneratorPass::step(Workspace& workspace, const Take& take) {
   if (shortfall_) return Outcome{{}, std::exchange(shortfall_, nullptr)};
   if (ended_) return std::nullopt;
-  const Counters::Busy busy(node_.counters());
   const int64_t index = produced_++;
   const EagerDrawScope draws({key_, node_.keys().named}, mix(key_, index));
   try {
