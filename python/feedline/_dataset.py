@@ -23,11 +23,14 @@ from feedline._methods import (
     choices,
     indexable,
     mixing,
+    packing,
     ragged,
     reductions,
     replicas,
     running,
+    saving,
     sequences,
+    splitting,
     storing,
     windows,
 )
@@ -293,8 +296,8 @@ class Dataset(metaclass=_DatasetType):
     ) -> "Dataset":
         """A new permutation of the whole input every epoch, in constant memory.
 
-        The input must be arrays, ranges or record files, through stages that need no values.
-        Files are indexed now, as by `indexed`.
+        The input must be arrays, ranges, record files, `load` or `from_indexable`, through stages
+        that need no values. Files are indexed now, as by `indexed`.
         """
         number = _convert.to_optional_int(seed, "global_shuffle: seed")
         plan = _core.indexed(self._plan, "global_shuffle")
@@ -315,17 +318,21 @@ class Dataset(metaclass=_DatasetType):
         )
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
-        return self._then(mixing.watched_for_leaks(self._plan.take(_steps(count, "take: count"))))
+        return self._then(
+            splitting.watched_for_leaks(self._plan.take(_steps(count, "take: count")))
+        )
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """Traced maps before it are not computed for the elements that it skips."""
-        return self._then(mixing.watched_for_leaks(self._plan.skip(_steps(count, "skip: count"))))
+        return self._then(
+            splitting.watched_for_leaks(self._plan.skip(_steps(count, "skip: count")))
+        )
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         counts = _count(num_shards, "shard: num_shards"), _count(index, "shard: index")
         return self._then(self._plan.shard(*counts))
 
-    split = mixing.split
+    split = splitting.split
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         other = _require_dataset("concatenate", dataset)
@@ -373,7 +380,7 @@ class Dataset(metaclass=_DatasetType):
 
     bucket_by_sequence_length = sequences.bucket_by_sequence_length
     rebatch = sequences.rebatch
-    pack = sequences.pack
+    pack = packing.pack
     ragged_batch = ragged.ragged_batch
     window = windows.window
 
@@ -403,8 +410,8 @@ class Dataset(metaclass=_DatasetType):
 
     cache = storing.cache
     snapshot = storing.snapshot
-    save = storing.save
-    load = staticmethod(storing.load)
+    save = saving.save
+    load = staticmethod(saving.load)
     fingerprint = storing.fingerprint
 
     # Looking at it.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._extras import import_extra
 from feedline.errors import WrongTypeError
 
 
@@ -134,13 +135,7 @@ def as_dtype(type_value: Any) -> DType:
 
 
 def _import_ml_dtypes() -> Any:
-    try:
-        import ml_dtypes
-    except ImportError as error:
-        raise ImportError(
-            "NumPy needs ml_dtypes to hold bfloat16: pip install 'feedline[bfloat16]'"
-        ) from error
-    return ml_dtypes
+    return import_extra("ml_dtypes", "bfloat16", "NumPy needs ml_dtypes to hold bfloat16")
 
 
 def numpy_bfloat16() -> Any:

@@ -4,6 +4,7 @@ import functools
 import os
 from typing import TYPE_CHECKING, Any
 
+from feedline._extras import import_extra
 from feedline.errors import WrongTypeError
 
 if TYPE_CHECKING:
@@ -12,12 +13,7 @@ if TYPE_CHECKING:
 
 @functools.cache
 def _bar_class() -> Any:
-    try:
-        from tqdm.auto import tqdm
-    except ImportError as error:
-        raise ImportError(
-            "Dataset.progress needs tqdm: pip install 'feedline[progress]'"
-        ) from error
+    tqdm = import_extra("tqdm.auto", "progress", "Dataset.progress needs tqdm").tqdm
     # tqdm's monitor thread would outlive every iterator. With miniters=1 it has nothing to do.
     return type("tqdm", (tqdm,), {"monitor_interval": 0})
 

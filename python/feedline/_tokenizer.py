@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedline._extras import import_extra
 from feedline._file_systems import local_path
 from feedline._functions.context import Wrapper
 from feedline.errors import InvalidArgumentError, NotFoundError, OpError, WrongTypeError
@@ -44,12 +45,8 @@ def _definition_of(tokenizer: Any) -> str:
 
 def _private_copy(tokenizer: Any) -> Any:
     """One that nothing changes later, and that gives each text what it would give it alone."""
-    try:
-        import tokenizers
-    except ImportError as error:
-        raise ImportError(
-            "text.tokenize needs Hugging Face's tokenizers: pip install 'feedline[tokenizers]'"
-        ) from error
+    need = "text.tokenize needs Hugging Face's tokenizers"
+    tokenizers = import_extra("tokenizers", "tokenizers", need)
     try:
         copy = tokenizers.Tokenizer.from_str(_definition_of(tokenizer))
     except (OSError, OpError):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from feedline import _core, _dtypes
 from feedline._frames import user_line
 from feedline._functions import context, outcomes, raised
-from feedline._functions.draws import closure_of
+from feedline._functions.inspection import closure_of
 from feedline._structure import GENERAL, Rules
 from feedline.errors import InvalidArgumentError, OpError
 

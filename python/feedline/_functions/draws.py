@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from feedline._frames import is_ours
+from feedline._functions.inspection import closure_of, names_in
 
 # The search for generators stops at this many objects, nearest first, and takes this many items
 # from a container. Functions often close over the data itself.
@@ -25,18 +26,6 @@ _MAX_ITEMS = 256
 _PLAIN = (str, bytes, int, float, type(None), np.ndarray)
 
 _Reader = Callable[[], Any]
-
-
-def nested_code(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested_code(constant)
-
-
-def names_in(code: CodeType) -> set[str]:
-    """The globals, attributes and modules that it names."""
-    return {name for part in nested_code(code) for name in part.co_names}
 
 
 def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> Iterator[Any]:
@@ -53,14 +42,6 @@ def _named_by(code: CodeType, scope: dict[str, Any], others: Iterable[Any]) -> I
             modules.add(id(value))
             pending += [vars(value)[name] for name in names if name in vars(value)]
         yield value
-
-
-def closure_of(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # It is not bound yet.
-            continue
 
 
 def _is_standard(module: Any) -> bool:

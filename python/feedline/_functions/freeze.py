@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType, MethodType
 from typing import Any
 
-from feedline._functions.draws import nested_code
+from feedline._functions.inspection import nested_code
 
 _UNBOUND = object()
 

@@ -26,7 +26,7 @@ import numpy as np
 from feedline._dtypes import DType
 from feedline._frames import is_library
 from feedline._functions.context import Wrapper
-from feedline._functions.draws import nested_code
+from feedline._functions.inspection import nested_code
 from feedline._lookup import StaticHashTable, StaticVocabularyTable
 from feedline._spec import TensorShape, TensorSpec
 from feedline._tensor import Tensor

@@ -1,25 +1,23 @@
-"""The methods that mix datasets, draw from one, or divide one."""
+"""The methods that mix datasets, or draw from one."""
 
 import reprlib
-import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from feedline import _convert, _core, _dataset, _elements
-from feedline._frames import user_stacklevel
 from feedline._functions import context
 from feedline._functions.freeze import freeze_bindings
 from feedline._structure import as_arguments
 from feedline._tensor import Tensor
-from feedline.errors import InvalidArgumentError, LeakWarning, OpError, WrongTypeError
+from feedline.errors import InvalidArgumentError, OpError, WrongTypeError
 
 if TYPE_CHECKING:
     from feedline._dataset import Dataset
 
 
-def _numbers(values: Any, what: str) -> list[float]:
+def to_floats(values: Any, what: str) -> list[float]:
     """Of a list, an array or a tensor that is not empty."""
     if isinstance(values, Iterable) and not isinstance(values, (Tensor, np.ndarray, dict, set)):
         values = [each.numpy() if isinstance(each, Tensor) else each for each in values]
@@ -74,7 +72,7 @@ def sample_from_datasets(
     stage = "sample_from_datasets"
     inputs = _to_mix(stage, datasets)
     varying = [weights] if isinstance(weights, _dataset.Dataset) else []
-    fixed = [] if weights is None or varying else _numbers(weights, f"{stage}: weights")
+    fixed = [] if weights is None or varying else to_floats(weights, f"{stage}: weights")
     read = inputs
     if len(fixed) == len(inputs):
         read = [each for each, weight in zip(inputs, fixed, strict=True) if weight] or inputs[:1]
@@ -119,8 +117,8 @@ def rejection_resample(
     It gives `(class, element)`. With no `initial_dist`, the classes are counted on the way.
     """
     stage = "rejection_resample"
-    target = _numbers(target_dist, f"{stage}: target_dist")
-    initial = [] if initial_dist is None else _numbers(initial_dist, f"{stage}: initial_dist")
+    target = to_floats(target_dist, f"{stage}: target_dist")
+    initial = [] if initial_dist is None else to_floats(initial_dist, f"{stage}: initial_dist")
     number = _convert.to_optional_int(seed, f"{stage}: seed")
     model, classify = self._model, freeze_bindings(class_func)
 
@@ -134,21 +132,3 @@ def rejection_resample(
     if labelled._model[0] is not ...:
         raise WrongTypeError(f"{stage}: class_func must give one integer scalar")
     return labelled._then(_core.rejection_resample(labelled._plan, target, initial, number))
-
-
-def split(self: "Dataset", fractions: Any, seed: int = 0) -> list["Dataset"]:
-    """A dataset for each fraction. Every element is in just one, and always in the same one.
-
-    The fractions add up to 1. Only `seed` and the data decide the parts, which keep the order of
-    this dataset. Where no parts could last, as for batches of a shuffle, it raises.
-    """
-    shares = _numbers(fractions, "split: fractions")
-    parts = _core.split(self._plan, shares, _convert.to_int(seed, "split: seed"))
-    return [self._then(part) for part in parts]
-
-
-def watched_for_leaks(cut: _core.Plan) -> _core.Plan:
-    """For the plan of a take or a skip."""
-    if warning := _core.note_cut(cut):
-        warnings.warn(warning, LeakWarning, stacklevel=user_stacklevel())
-    return cut

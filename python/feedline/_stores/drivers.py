@@ -11,6 +11,7 @@ import re
 from typing import Any
 
 from feedline import _core, errors
+from feedline._extras import install_command
 from feedline._stores.failures import StatusError
 
 # What the file systems call the fields that change with an object's content.
@@ -251,7 +252,7 @@ _KINDS: dict[str, tuple[type[_AsyncDriver], str]] = {
 def _missing(scheme: str, error: ImportError) -> errors.OpError:
     extra = _KINDS[scheme][1] if scheme in _KINDS else "fsspec"
     if scheme in _KINDS or error.name == "fsspec":
-        advice = f"pip install 'feedline[{extra}]'"
+        advice = install_command(extra)
         return errors.UnavailableError(f"{scheme}:// needs a package that is missing: {advice}")
     return errors.UnavailableError(f"{scheme}:// needs a package that is missing: {error}")
 

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from feedline import _dtypes
+from feedline._extras import import_extra
 
 
 def import_pyarrow() -> Any:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError as error:
-        raise ImportError(
-            "datasets.parquet needs pyarrow: pip install 'feedline[parquet]'"
-        ) from error
+    need = "datasets.parquet needs pyarrow"
+    pyarrow = import_extra("pyarrow", "parquet", need)
+    import_extra("pyarrow.parquet", "parquet", need)
     return pyarrow
 
 

@@ -2,7 +2,6 @@
 
 import abc
 import enum
-import importlib
 import numbers
 import weakref
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from feedline import _convert, _core
+from feedline._extras import import_extra
 from feedline.errors import InvalidArgumentError
 
 Buffers = list[Any]  # A message: objects with contiguous bytes.
@@ -36,12 +36,7 @@ class Workers(Protocol):
 
 
 def require(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"this executor needs {module} ({error}): pip install 'feedline[{extra}]'"
-        ) from error
+    return import_extra(module, extra, f"this executor needs {module}")
 
 
 class Executor(abc.ABC):

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from feedline._frames import is_library
-from feedline._functions.draws import closure_of, names_in, nested_code
+from feedline._functions.inspection import closure_of, names_in, nested_code
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 # Their identity does not matter, so a copy can take the place of a worker's own.

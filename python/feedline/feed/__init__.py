@@ -5,24 +5,19 @@ Each pass over a feed is a new epoch. A feed has `len` where the dataset has, `w
 iterators have those two methods as well, and `close()`.
 """
 
-import importlib as _importlib
 from collections.abc import Mapping as _Mapping
 from typing import Any as _Any
 
 from feedline._dataset import Dataset as _Dataset
 from feedline._dataset import _require_dataset
+from feedline._extras import import_extra as _import_extra
 
 __all__ = ["jax", "keras", "torch"]
 
 
 def _module(extra: str, needs: str, dataset: _Dataset, advice: str = "") -> _Any:
     _require_dataset(f"feed.{extra}", dataset)
-    try:
-        return _importlib.import_module(f"{__name__}._{extra}")
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"feed.{extra} needs {needs} ({error}): pip install 'feedline[{extra}]'{advice}"
-        ) from error
+    return _import_extra(f"{__name__}._{extra}", extra, f"feed.{extra} needs {needs}", advice)
 
 
 def torch(dataset: _Dataset, device: _Any = None) -> _Any:
