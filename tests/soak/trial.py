@@ -28,11 +28,6 @@ def outcomes(iterator, describe=digest, errors=INJECTED_ERRORS):
             yield describe(next(iterator))
         except StopIteration:
             return
-        except tf.errors.UnknownError as error:
-            # A state that holds a generator's error keeps its text, and not its Python type.
-            if f"raised {InjectedError.__name__}" not in str(error):
-                raise
-            yield InjectedError
         except errors as error:
             yield type(error)
         except tf.errors.UnknownError as error:
