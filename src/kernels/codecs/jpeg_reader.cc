@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/buffer.h"
+#include "kernels/codecs/jpeg_huffman.h"
 #include "kernels/codecs/jpeg_source.h"
 #include "kernels/codecs/reader.h"
 
@@ -38,7 +39,8 @@ class JpegReader final : public ImageReader {
   ~JpegReader() override { jpeg_destroy_decompress(&state_); }
 
   ImageInfo open(std::string_view file, const ImageRequest& request) override {
-    options_ = request.jpeg;
+    file_ = file;
+    request_ = request;
     read_header(file);
     const bool is_cmyk = state_.out_color_space == JCS_CMYK;
     channels_ = (request.channels == 0 ? state_.num_components : request.channels) == 1 ? 1 : 3;
@@ -47,9 +49,9 @@ class JpegReader final : public ImageReader {
     } else {
       state_.out_color_space = channels_ == 1 ? JCS_GRAYSCALE : JCS_RGB;
     }
-    state_.scale_denom = options_.ratio;
-    state_.do_fancy_upsampling = options_.fancy_upscaling ? TRUE : FALSE;
-    state_.dct_method = options_.accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
+    state_.scale_denom = request_.jpeg.ratio;
+    state_.do_fancy_upsampling = request_.jpeg.fancy_upscaling ? TRUE : FALSE;
+    state_.dct_method = request_.jpeg.accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
     errors_.guard([&] { jpeg_calc_output_dimensions(&state_); });
     // A block of 64 samples takes a bit at least.
     constexpr int64_t kDensest = 64 * 8;
@@ -60,7 +62,7 @@ class JpegReader final : public ImageReader {
             .stored_width = state_.image_width,
             .is_cmyk = is_cmyk,
             .exif = source_.exif(),
-            .densest = options_.recover_truncated ? 0 : kDensest};
+            .densest = request_.jpeg.recover_truncated ? 0 : kDensest};
   }
 
   void read(uint8_t* out) override {
@@ -72,24 +74,31 @@ class JpegReader final : public ImageReader {
   void read_window(const PixelWindow& window, uint8_t* out) override {
     const bool has_end = source_.has_end();
     const int64_t height = state_.output_height;
-    bool started = false;
-    errors_.guard([&] { started = jpeg_start_decompress(&state_); });
-    if (!started) cut_short("before its last scan");
-    const int64_t skipped_columns = has_end && skips_exactly() ? skip_to(window) : 0;
     // A file with no end is read as far as it goes, so that it fails whatever the window.
     const int64_t end_row = has_end ? window.top + window.height : height;
-    read_rows({window.top, window.left - skipped_columns, window.height, window.width}, end_row,
-              out);
+    const auto decode = [&] {
+      const int64_t skipped_columns = has_end && skips_exactly() ? skip_to(window) : 0;
+      read_rows({window.top, window.left - skipped_columns, window.height, window.width}, end_row,
+                out);
+    };
+    start();
+    const bool is_own = has_end && huffman_.attach(state_, source_.unread());
+    decode();
+    if (is_own && !huffman_.finish()) {
+      open(file_, request_);
+      start();
+      decode();
+    }
 
     const int64_t rows = state_.output_scanline;
     // Zeros pass for data, so a download that was preallocated and then cut can fill every row.
-    if (rows == height && !has_end && !options_.recover_truncated &&
-        options_.acceptable_fraction >= 1) {
+    if (rows == height && !has_end && !request_.jpeg.recover_truncated &&
+        request_.jpeg.acceptable_fraction >= 1) {
       cut_short("before its end marker");
     }
     if (rows < end_row) {
       if (static_cast<float>(rows) / static_cast<float>(height) <
-          std::min(options_.acceptable_fraction, 1.0F)) {
+          std::min(request_.jpeg.acceptable_fraction, 1.0F)) {
         cut_short(text("at row {} of {}", rows, height));
       }
       const int64_t kept = std::clamp<int64_t>(rows - window.top, 0, window.height);
@@ -104,6 +113,12 @@ class JpegReader final : public ImageReader {
     invalid("the JPEG is cut short {}", where);
   }
 
+  void start() {
+    bool started = false;
+    errors_.guard([&] { started = jpeg_start_decompress(&state_); });
+    if (!started) cut_short("before its last scan");
+  }
+
   void read_header(std::string_view file) {
     // libjpeg would keep tables from one file for the next, so it starts anew. That is cheap.
     jpeg_destroy_decompress(&state_);
@@ -112,7 +127,7 @@ class JpegReader final : public ImageReader {
     errors_.guard([&] {
       jpeg_create_decompress(&state_);
       state_.progress = &progress_;
-      source_.attach(state_, file, options_.recover_truncated);
+      source_.attach(state_, file, request_.jpeg.recover_truncated);
       status = jpeg_read_header(&state_, TRUE);
     });
     if (status != JPEG_HEADER_OK) cut_short("in its header");
@@ -122,7 +137,7 @@ class JpegReader final : public ImageReader {
   // fail to when scaling or with plain upsampling, and when they smooth a progressive image that
   // lacks some of its first coefficients.
   bool skips_exactly() const {
-    if (options_.ratio != 1 || !options_.fancy_upscaling) return false;
+    if (request_.jpeg.ratio != 1 || !request_.jpeg.fancy_upscaling) return false;
     constexpr int kSmoothed = 10;
     for (int c = 0; state_.progressive_mode && c < state_.num_components; ++c) {
       const int* missing_bits = state_.coef_bits[c];
@@ -178,7 +193,9 @@ class JpegReader final : public ImageReader {
   JpegSource source_;
   jpeg_progress_mgr progress_{.progress_monitor = limit_jpeg_scans};
   jpeg_decompress_struct state_{};
-  JpegDecoding options_;
+  JpegHuffman huffman_;
+  std::string_view file_;
+  ImageRequest request_;
   int channels_ = 0;
 };
 

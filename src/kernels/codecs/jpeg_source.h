@@ -17,6 +17,10 @@ class JpegSource : public jpeg_source_mgr {
   // The first EXIF segment among those that libjpeg has passed.
   std::string_view exif() const { return exif_; }
 
+  std::string_view unread() const {
+    return {reinterpret_cast<const char*>(next_input_byte), bytes_in_buffer};
+  }
+
   // Whether what libjpeg has yet to read has an end marker.
   bool has_end() const { return unread().rfind("\xff\xd9") != std::string_view::npos; }
 
@@ -25,10 +29,6 @@ class JpegSource : public jpeg_source_mgr {
   static boolean refill(j_decompress_ptr state);
   static void skip(j_decompress_ptr state, long count);
   static boolean read_app1(j_decompress_ptr state);
-
-  std::string_view unread() const {
-    return {reinterpret_cast<const char*>(next_input_byte), bytes_in_buffer};
-  }
 
   bool supplies_end_ = false;
   std::string_view exif_;
