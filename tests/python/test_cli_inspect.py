@@ -302,3 +302,17 @@ def test_the_code_reads_every_record_of_real_files(shared_data):
     for entry in document["datasets"]:
         count = dataset_of(entry["code"]).reduce(0, lambda total, _: total + 1)
         assert count == entry["count"], entry["path"]
+
+
+def test_an_idx_file_that_is_cut_short_is_an_error(tmp_path):
+    files(tmp_path, {"cut": struct.pack(">4I", 0x803, 5, 2, 2) + bytes(12)})
+    assert described(tmp_path, status=1)["error"] == "it has 28 bytes, but its header implies 36"
+
+
+def test_the_columns_that_are_set_for_tar_shards_shape_the_schema_and_the_code(tmp_path):
+    path = tar(tmp_path / "a.tar", {"a.txt": b"x", "a.cls": b"1", "b.json": b"{}"})
+    entry = described(path, "--set", "columns=['txt']")
+    assert [each["name"] for each in entry["schema"]] == ["__key__", "txt"]
+    assert [each["txt"].numpy() for each in dataset_of(entry["code"])] == [b"x", b""]
+    status, document = run_json("inspect", path, "--set", "defaults=3")
+    assert (status, document["error"].startswith("--set")) == (2, True)

@@ -46,6 +46,12 @@ def raising():
 def exiting():
     sys.exit(0)
 
+def exiting_later():
+    def rows():
+        yield 1
+        sys.exit(0)
+    return tf.data.Dataset.from_generator(rows, output_signature=tf.TensorSpec([], tf.int32))
+
 def listing():
     return [1]
 """
@@ -92,6 +98,7 @@ def test_the_time_limit_also_cuts_a_step_short():
         ("failing", 1, "to_number", False),
         ("raising", 2, "raising() raised KeyError: 'oops'", True),
         ("exiting", 2, "SystemExit", True),
+        ("exiting_later", 1, "SystemExit", True),
         ("listing", 2, "returned a list", False),
         ("absent", 2, "it has slow_lookup, slow, short", False),
     ],

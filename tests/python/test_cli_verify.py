@@ -221,3 +221,20 @@ def test_it_finds_just_the_real_images_that_are_corrupt(shared_data):
     folder = shared_data / "image-formats" / "pngsuite"
     found = set(causes(checked(folder)))
     assert found == {path.name for path in folder.glob("x*.png")}
+
+
+def test_shards_with_different_columns_get_a_note(tmp_path):
+    same, other = b"a,b\n1,2\n", b"a,c\n1,2\n"
+    files(tmp_path, {"t-1.csv": same, "t-2.csv": other, "t-3.csv": same, "labels.csv": other})
+    for number, name in enumerate("ab"):
+        pq.write_table(pa.table({name: [1]}), tmp_path / f"p-{number}.parquet")
+    assert {each["file"]: each["cause"] for each in checked(tmp_path)["notes"]} == {
+        f"{tmp_path}/t-2.csv": "only one of it and 't-1.csv' has a column 'b'",
+        f"{tmp_path}/p-1.parquet": "only one of it and 'p-0.parquet' has a column 'a'",
+    }
+
+
+def test_a_fault_that_asks_for_an_argument_says_how_to_give_it(tmp_path):
+    files(tmp_path, {"a.csv": b"1,2\n3,4\n"})
+    assert "--set NAME=VALUE" in run("verify", tmp_path)[1]
+    assert run("verify", tmp_path, "--set", "header=False")[1].startswith("Checked 2 records")

@@ -41,6 +41,7 @@ class Check:
     rough_length: float = 0  # For the progress bar.
     refusal: str = ""  # Why the reader would not start. The dataset is then a lenient one.
     note: str = ""
+    columns: frozenset[str] | None = None  # Of a table whose files each declare theirs.
 
 
 def _strings(texts: Iterable[bytes]) -> _core.Value:
@@ -145,10 +146,11 @@ def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
             cause = Problem.of_message(path, str(error)).cause
             note = f"it looks like a table, but was checked only as lines: {cause}"
             return dataclasses.replace(_check_lines(path), note=note)
+    columns = None if form == "jsonl" else frozenset(dict(named_leaves(rows.element_spec)))
     if form == "parquet":
-        return Check(check_elements(rows), len(rows))
+        return Check(check_elements(rows), len(rows), columns=columns)
     counts = components_of(rows).map(lambda *row: np.int64(0))
-    return Check(counts, _first_look(path, form)[1], refusal)
+    return Check(counts, _first_look(path, form)[1], refusal, columns=columns)
 
 
 def _check_lines(path: str) -> Check:

@@ -38,6 +38,9 @@ def _describe_idx(source: Source) -> Description:
         f"ds = tf.data.FixedLengthRecordDataset(files, {math.prod(shape)}, header_bytes={header})",
         f"ds = ds.map(lambda record: tf.reshape(tf.io.decode_raw(record, tf.uint8), {shape}))",
     ]
+    kind, expected = source.files[0].kind, header + count * math.prod(shape)
+    if kind and not kind.compression and kind.size != expected:
+        found.error = f"it has {counted(kind.size, 'byte')}, but its header implies {expected:,}"
     return found
 
 
@@ -113,7 +116,9 @@ def _describe_images(source: Source) -> Description:
     return found
 
 
-def _describe_samples(seen: _core.RecordSurvey, settings: Mapping[str, Any]) -> Description:
+def _describe_samples(
+    source: Source, seen: _core.RecordSurvey, settings: Mapping[str, Any]
+) -> Description:
     found = Description("webdataset", "Tar shards (WebDataset)", "sample")
     found.schema = [Field("__key__", "string", [])]
     defaults = {}
@@ -124,8 +129,13 @@ def _describe_samples(seen: _core.RecordSurvey, settings: Mapping[str, Any]) -> 
             notes.append(f"absent from {counted(absent, 'sample')}")
         found.schema.append(Field(name, "string", [], ", ".join(notes)))
     arguments = tables.settings_for("webdataset", settings)
-    if defaults and "columns" not in arguments:
-        arguments["defaults"] = defaults | arguments.get("defaults", {})
+    if arguments:
+        columns = tables.read("webdataset", source.paths, arguments).element_spec
+        if arguments.get("columns") is not None:
+            found.schema = [each for each in found.schema if each.name in columns]
+            defaults = {name: value for name, value in defaults.items() if name in columns}
+    if defaults:
+        arguments["defaults"] = defaults | (arguments.get("defaults") or {})
     found.code = [f"ds = {literals.call_literal('tf.datasets.webdataset', 'files', arguments)}"]
     return found
 
@@ -135,7 +145,7 @@ def _describe_stream(source: Source, settings: Mapping[str, Any], reads_all: boo
     if source.format == "tfrecord":
         found = describe_records(surveyed.seen)
     elif source.format == "webdataset":
-        found = _describe_samples(surveyed.seen, settings)
+        found = _describe_samples(source, surveyed.seen, settings)
     else:
         found = Description("text", "Text", "line", schema=[Field("line", "string", [])])
         found.code = ["ds = tf.data.TextLineDataset(files)"]

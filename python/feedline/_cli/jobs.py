@@ -41,6 +41,7 @@ class Job:
         self._is_stopped = False
         self.records = self.images = 0
         self.note = ""
+        self.columns: frozenset[str] | None = None
 
     @property
     def progress(self) -> float:
@@ -62,7 +63,7 @@ class Job:
             problem.ends_file = True
             self.problems.append(problem)
             return
-        self.note = check.note
+        self.note, self.columns = check.note, check.columns
         with self._lock:
             if self._is_stopped:
                 return
@@ -115,6 +116,17 @@ class Work:
     problems: list[Problem] = field(default_factory=list)  # Those that need no reading.
     unchecked: list[Problem] = field(default_factory=list)  # Files that hold no records.
     notes: list[Problem] = field(default_factory=list)
+    sets: list[list[Job]] = field(default_factory=list)  # The jobs of each dataset of files.
+
+    def unlike_tables(self) -> Iterator[Problem]:
+        """Once the jobs have run. Each file is checked alone, so no job can see this."""
+        for jobs in self.sets:
+            tables = [(job.paths[0], job.columns) for job in jobs if job.columns is not None]
+            for path, columns in tables[1:]:
+                first, expected = tables[0]
+                if odd := columns ^ expected:
+                    cause = f"only one of it and {names.name_of(first)!r} has a column {min(odd)!r}"
+                    yield Problem(path, cause)
 
 
 def _weight_of(file: File) -> int:
@@ -195,7 +207,8 @@ def plan(sources: Sequence[Source], settings: Mapping[str, Any]) -> Work:
         elif source.format in UNREAD:
             _add_unread(source.files[0], is_mostly_media, work)
         else:
-            work.jobs += _file_jobs(source, settings, work)
+            work.sets.append(list(_file_jobs(source, settings, work)))
+            work.jobs += work.sets[-1]
     # Whoever names files may mean only some of a set.
     found = [source for source in sources if source.format not in ("tfds", *MEDIA)]
     listed = [file.path for source in found for file in source.files if not file.is_named]

@@ -113,7 +113,7 @@ def _consume(elements: Iterator, seconds: float, steps: float, step_time: float)
         run.ending = "steps" if run.steps >= steps else "seconds" if is_late.is_set() else "data"
     except KeyboardInterrupt:
         run.ending = "interrupt"
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         run.ending, run.error = "error", _tell_failure(error)
     finally:
         run.seconds = time.monotonic() - began

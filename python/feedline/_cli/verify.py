@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import re
 import sys
 import time
 from collections.abc import Generator
@@ -18,6 +19,7 @@ from feedline.datasets._progress import ProgressBar
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _MOST_LISTED = 10
+_ASKS_FOR_ARGUMENT = re.compile(r"\bgive \w+=")
 
 
 class _Bar:
@@ -100,11 +102,12 @@ def run(options: argparse.Namespace, output: Output) -> int:
     sources = Finder(options.format, is_quick=False, is_suspicious=True).find(options.paths)
     work = jobs.plan(sources, settings)
 
-    entries, bad = [], 0
+    entries, bad, needs_argument = [], 0, False
     problems = _problems_of(work)
     with contextlib.closing(problems):
         for problem in problems:
             bad += problem.count
+            needs_argument = needs_argument or bool(_ASKS_FOR_ARGUMENT.search(problem.cause))
             if output.is_json:
                 entries.append(_entry_of(problem))
             output.line(_line_of(problem))
@@ -113,6 +116,9 @@ def run(options: argparse.Namespace, output: Output) -> int:
     files = sum(len(job.paths) for job in work.jobs)
     records, images = sum(job.records for job in work.jobs), sum(job.images for job in work.jobs)
     work.notes += [Problem(job.paths[0], job.note) for job in work.jobs if job.note]
+    work.notes += work.unlike_tables()
+    if needs_argument:
+        output.line("Note: --set NAME=VALUE gives the reader an argument")
     _print_remarks(output, "Note", work.notes)
     _print_remarks(output, "Not checked", work.unchecked)
     if bad or records:
