@@ -22,6 +22,20 @@ bool decodes_images(std::string_view op) {
       [&](std::string_view format) { return has_part(op, text("decode_{}", format)); });
 }
 
+double bytes_each(const OpStats& op) {
+  return static_cast<double>(op.bytes) / static_cast<double>(std::max<int64_t>(op.elements, 1));
+}
+
+bool may_decode_jpeg(const OpStats& op) {
+  return has_part(op.name, "decode_jpeg") || has_part(op.name, "decode_image");
+}
+
+// At half of each side, float32 pixels take as many bytes as the decoded ones did.
+bool may_halve(const OpStats& resize, const OpStats& decode) {
+  return has_part(resize.name, "resize") && may_decode_jpeg(decode) &&
+         bytes_each(resize) <= bytes_each(decode);
+}
+
 class Adviser {
  public:
   Adviser(const Profile& profile, const Cost& cost)
@@ -81,10 +95,14 @@ class Adviser {
     return enclosing() >= 0 && profile_.stages[enclosing()].stage->kind() == kind;
   }
 
-  bool has_op(std::string_view part) const {
+  bool any_op(const std::function<bool(const OpStats&)>& matches) const {
     return std::ranges::any_of(profile_.stats.stages, [&](const StageStats& stage) {
-      return std::ranges::any_of(stage.ops, [&](auto& op) { return has_part(op.name, part); });
+      return std::ranges::any_of(stage.ops, matches);
     });
+  }
+
+  bool has_op(std::string_view part) const {
+    return any_op([&](const OpStats& op) { return has_part(op.name, part); });
   }
 
   // How many calls were in progress, on average, while any was.
@@ -288,15 +306,17 @@ class Adviser {
     }
   }
 
+  void on_ratio() {
+    say("If the images are JPEGs that are then shrunk to half or less, decode them with "
+        "decode_jpeg(ratio=2), 4 or 8. That is cheaper, and changes the pixels slightly.");
+  }
+
   void on_op() {
     const bool keeps_failures =
         profile_.stages[cost_.stage].rewriting == Rewriting::kKeepingFailures;
     const int observer = first_after(&Stage::observes_failures);
     if (decodes_images(op_)) {
-      if (has_op("resize") && (has_part(op_, "decode_jpeg") || has_part(op_, "decode_image"))) {
-        say("If the images are JPEGs that are then shrunk to half or less, decode them with "
-            "decode_jpeg(ratio=2), 4 or 8. That is cheaper, and changes the pixels slightly.");
-      }
+      if (any_op([&](const OpStats& op) { return may_halve(op, *cost_.op); })) on_ratio();
       if (keeps_failures && observer >= 0 && has_op("slice")) {
         say("Above {} the whole image is decoded, so that any damage shows. Without that stage, a "
             "JPEG that is only cropped is decoded in part.",
@@ -305,10 +325,12 @@ class Adviser {
       say("Decoding takes time in step with the stored pixels. Store the images no larger than "
           "the model needs.");
     } else if (has_part(op_, "resize")) {
-      say("antialias=True and the wide filters, such as bicubic and lanczos, read many pixels for "
-          "each that they make. Bilinear without antialias, and nearest, are the cheapest.");
-      say("Resize once, from the smallest image that will do: decode_jpeg(ratio=2), 4 or 8 shrinks "
-          "a JPEG as it is decoded.");
+      say("It makes {} for each element. Resize once, after any crop, to no more pixels than the "
+          "model needs, and leave enlarging to the accelerator.",
+          wording::size(bytes_each(*cost_.op)));
+      if (any_op([&](const OpStats& op) { return may_halve(*cost_.op, op); })) on_ratio();
+      say("If it has antialias=True, or a wide filter such as bicubic or lanczos, the default "
+          "bilinear is cheaper.");
     } else if (op_.starts_with("parse_") && keeps_failures && observer >= 0) {
       say("Above {} every feature that you name is parsed, even if nothing reads it. Name only "
           "those that you use.",
@@ -316,8 +338,7 @@ class Adviser {
     } else if (stage_.kind() == "map") {
       say("This op runs natively, and makes {} for each element. Give it less to do: crop or "
           "select before it, or keep a narrower dtype.",
-          wording::size(static_cast<double>(cost_.op->bytes) /
-                        static_cast<double>(std::max<int64_t>(cost_.op->elements, 1))));
+          wording::size(bytes_each(*cost_.op)));
     }
   }
 

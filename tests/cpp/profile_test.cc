@@ -83,6 +83,17 @@ TEST(Diagnosis, SuggestsARatioOnlyWhereImagesAreResized) {
   EXPECT_TRUE(run.says("ratio=2"));
 }
 
+TEST(Diagnosis, SuggestsARatioForAResizeOnlyIfItShrinksJpegs) {
+  MadeUpRun run(with_native_map(Dataset::range(100)));
+  run.work(1, 60, "resize");
+  EXPECT_TRUE(run.says("It makes 10 B for each element"));
+  EXPECT_FALSE(run.says("ratio=2"));
+  run.work(1, 15, "decode_jpeg");
+  EXPECT_TRUE(run.says("ratio=2"));
+  run.profile.stats.stages[1].ops[0].bytes *= 4;
+  EXPECT_FALSE(run.says("ratio=2"));
+}
+
 TEST(Diagnosis, TellsSlowReadsFromSlowOps) {
   MadeUpRun run(with_native_map(Dataset::range(100)));
   run.work(1, 70, "read_file");
