@@ -138,9 +138,8 @@ TEST_F(Replicas, GiveUpOnOneThatIsMissingAndGoOnWhenItComes) {
     EXPECT_EQ(read(batches.distribute({2, 1}).with_options(options_of({2, 1}))), Texts{"[1]:[1]"});
   });
   Texts got;
-  EXPECT_TRUE(eventually([&] {
-    return !fails([&] { got = read(early, 1); }, Code::kDeadlineExceeded, {});
-  }));
+  EXPECT_TRUE(eventually(
+      [&] { return !fails([&] { got = read(early, 1); }, Code::kDeadlineExceeded, {}); }));
   EXPECT_EQ(got, Texts{"[0]:[1]"});
 }
 
