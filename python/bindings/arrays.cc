@@ -223,10 +223,10 @@ bool copy_plain_value(nb::handle value, Tensor& column, int64_t row) {
   if (PyArray_CheckExact(value.ptr())) {
     PyArrayObject* array = as_array(value);
     const std::span<const int64_t> dims(PyArray_DIMS(array), PyArray_NDIM(array));
-    if (!PyArray_ISCARRAY_RO(array) || numeric_dtype(PyArray_DESCR(array)) != column.dtype() ||
-        !std::equal(dims.begin(), dims.end(), shape.begin() + 1, shape.end())) {
-      return false;
-    }
+    const bool fits = PyArray_ISCARRAY_RO(array) &&
+                      numeric_dtype(PyArray_DESCR(array)) == column.dtype() &&
+                      std::equal(dims.begin(), dims.end(), shape.begin() + 1, shape.end());
+    if (!fits) return false;
     const int64_t size = column.size() / shape[0];
     copy_values(column.dtype(), column.mutable_data() + (row * size * size_of(column.dtype())),
                 static_cast<std::byte*>(PyArray_DATA(array)), size);

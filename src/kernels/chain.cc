@@ -155,8 +155,12 @@ void Chain::run(std::span<const Tensor* const> operands, Slot& out) {
   }
 }
 
+bool Chain::never_picks() const {
+  return tile_capacity_ > 0 && (steps_.size() != 1 || !steps_[0].picking_loop);
+}
+
 bool Chain::can_pick() const {
-  if (steps_.size() != 1 || !steps_[0].picking_loop) return false;
+  if (tile_capacity_ == 0 || never_picks()) return false;
   if (tile_size_ < size_ && tile_size_ % BytePicks::kValues != 0) return false;
   return std::ranges::all_of(operands_, [&](const Operand& operand) {
     const bool is_picked = operand.term == steps_[0].arguments[0];

@@ -34,7 +34,9 @@ class Chain {
 
   // Whether the last run was one loop from bytes to floats, with constants that only repeat.
   bool can_pick() const;
-  // Then this is that run again, on bytes that it picks from a row.
+  // Whether it is known by now that no run will be.
+  bool never_picks() const;
+  // If it can pick, this is that run again, on bytes that it picks from a row.
   void run_picked(PickedBytes bytes, float* out) const;
 
  private:

@@ -151,6 +151,7 @@ Node& NodeTree::build(const Stage& stage, Runtime& runtime, uint64_t path, Rewri
     const uint64_t branch = stage.inputs().size() > 1 ? mix(onward, inputs.size()) : onward;
     inputs.push_back(&build(*input, runtime, branch, rewriting_above(stage, rewriting), draws));
   }
+  if (stage.thins_input()) mark_thinned(inputs);
   Node& node = add(stage, runtime, std::move(inputs));
   node.rewriting_ = rewriting;
   node.is_distributed_ = plan_->sharing().has_value();
@@ -166,6 +167,12 @@ Node& NodeTree::build(const Stage& stage, Runtime& runtime, uint64_t path, Rewri
   return node;
 }
 
+void NodeTree::mark_thinned(std::span<Node* const> nodes) {
+  for (Node* node : nodes) {
+    if (!std::exchange(node->is_thinned_, true)) mark_thinned(node->inputs_);
+  }
+}
+
 Node& NodeTree::copy(const Node& model, Runtime& runtime) {
   std::vector<Node*> inputs;
   inputs.reserve(model.inputs_.size());
@@ -173,6 +180,7 @@ Node& NodeTree::copy(const Node& model, Runtime& runtime) {
   Node& node = add(*model.stage_, runtime, std::move(inputs));
   node.rewriting_ = model.rewriting_;
   node.is_distributed_ = model.is_distributed_;
+  node.is_thinned_ = model.is_thinned_;
   node.label_ = model.label_;
   node.counters_ = model.counters_;
   node.keys_ = model.keys_;

@@ -42,6 +42,9 @@ class Node {
   // Whether the run is one of several replicas.
   bool is_distributed() const { return is_distributed_; }
 
+  // Whether a later stage thins_input().
+  bool is_thinned() const { return is_thinned_; }
+
   // Whether it calls user code that no other process may.
   bool has_local_code() const { return has_local_code_; }
 
@@ -70,6 +73,7 @@ class Node {
   int number_ = -1;
   Rewriting rewriting_ = Rewriting::kOff;
   bool is_distributed_ = false;
+  bool is_thinned_ = false;
   bool has_local_code_ = false;
   std::string label_;
   DrawKeys keys_;
@@ -116,6 +120,7 @@ class NodeTree {
   Node& add(const Stage& stage, Runtime& runtime, std::vector<Node*> inputs);
   Node& build(const Stage& stage, Runtime& runtime, uint64_t path, Rewriting rewriting,
               std::span<const NodeDraws>& draws);
+  static void mark_thinned(std::span<Node* const> nodes);
   Node& copy(const Node& model, Runtime& runtime);
   Node& read(const Stage& stage, Runtime& runtime, Reader& in);
 

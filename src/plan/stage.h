@@ -127,6 +127,8 @@ class Stage {
   virtual std::string notes(Rewriting /*rewriting*/) const { return ""; }
   // Whether it may read any number of inputs and pass on none.
   virtual bool drops_elements() const { return false; }
+  // Whether what it passes on may be a small part of each stretch of its input.
+  virtual bool thins_input() const { return drops_elements(); }
   // Whether its input always runs as epoch 0, and draws alike wherever the stage is used.
   virtual bool freezes_input() const { return false; }
   // Whether its input runs as the stage's own epoch, and so moves no counter of its own.

@@ -98,7 +98,9 @@ class Produce final : public Job {
 
   void take_row(Workspace& workspace) {
     if (!open_ || position() == open_->end) {
-      const auto rows = static_cast<int64_t>(std::min(capacity_, count_ - recipes.size()));
+      // Blocks start small, since a slow generator leaves the last one unfilled.
+      const auto rows =
+          static_cast<int64_t>(std::min({capacity_, recipes.size() + 1, count_ - recipes.size()}));
       open_ = make_ref<Yields>(pass_, position(), node().stage().spec(), rows);
     }
     std::optional<Outcome> outcome =
@@ -115,7 +117,7 @@ class Produce final : public Job {
   Ref<GeneratorPass> pass_;
   int64_t first_;
   size_t count_;
-  size_t capacity_ = Yields::capacity_for(node().stage().spec());
+  size_t capacity_ = node().is_thinned() ? 0 : Yields::capacity_for(node().stage().spec());
   size_t row_bytes_ = capacity_ > 0 ? static_byte_size(node().stage().spec()) : 0;
   Ref<Yields> open_;
 };

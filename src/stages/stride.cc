@@ -96,6 +96,8 @@ class StrideStage final : public Stage {
 
   std::string arguments() const override { return join(counts_); }
 
+  bool thins_input() const override { return kind() == "shard"; }
+
   CursorPtr open(Node& node, const Context& context) const override {
     if (traits_.indexable) return Stage::open(node, context);
     return std::make_unique<StrideCursor>(node, context, stride(context));

@@ -75,3 +75,19 @@ def test_a_buffer_of_an_ended_pass_is_restored_by_one_replay():
     iterator.load_state_dict(state)
     assert list(iterator) == rest
     assert len(starts) == 1
+
+
+@pytest.mark.parametrize("thin", ["shard(32, 0)", "filter(lambda row: row[0] % 32 == 0)"])
+def test_the_few_that_are_kept_do_not_hold_the_rest(scripts, thin):
+    grown = scripts.quiet(
+        f"""
+        import psutil
+        rows = lambda: (np.full(32, i) for i in range(10**9))
+        ds = Dataset.from_generator(rows, output_signature=tf.TensorSpec([32], tf.int64))
+        before = psutil.Process().memory_info().rss
+        iterator = iter(ds.{thin}.shuffle(8000).prefetch(1000))
+        next(iterator)
+        print(psutil.Process().memory_info().rss - before)
+        """
+    )
+    assert int(grown) < 32 << 20  # With their neighbours, they would take 62 MiB.

@@ -6,7 +6,7 @@ namespace feedline::imaging {
 
 bool PickedRows::open(const Tensor& source, const AxisMaps& axes, const PixelMap& map,
                       const Chain& chain) {
-  if (source.dtype() != DType::kUInt8) return false;
+  if (source.dtype() != DType::kUInt8 || chain.never_picks()) return false;
   source_ = &source;
   axes_ = &axes;
   chain_ = &chain;
