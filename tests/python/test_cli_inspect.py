@@ -282,7 +282,7 @@ def test_a_sheet_of_embedded_images_replaces_no_other_file(tmp_path):
         (b'[\n{"a": 1},\n{"a": 2}\n]', "one object on each line"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (bytes(range(256)), "binary data"),
-        (gzip.compress(b"text")[:11], "cut short"),
+        (gzip.compress(b"text", mtime=0)[:11], "cut short"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, content, cause):

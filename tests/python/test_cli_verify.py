@@ -158,7 +158,7 @@ def test_a_prepared_folder_is_compared_with_its_metadata(tmp_path):
         ("a.csv", b'a,b\n1,2\n3,4\n5,"6\n7,8\n', [(4, True)]),
         ("a.jsonl", b'{"a": 1}\n{"a": \n\n{"a": 2}\n{}\n', [(2, False), (5, False)]),
         ("a.jsonl", b'{"a": 1}\n{"a": "x"}\n{"a": 2}\n[\n', [(2, False), (4, False)]),
-        ("a.txt", gzip.compress(b"one\ntwo\n")[:-1], [(3, True)]),
+        ("a.txt", gzip.compress(b"one\ntwo\n", mtime=0)[:-1], [(3, True)]),
         ("a.idx", struct.pack(">2I", 0x801, 3) + b"\0\1", [(None, False)]),
         ("a.wav", wav_files.riff(wav_files.format_chunk()), [(None, False)]),
         ("a.parquet", b"PAR1\x15\0\0", [(None, True)]),
