@@ -35,6 +35,7 @@ CXX_FILES = $(shell find include src python/bindings tests examples bench \
 
 .PHONY: help demo test test-integrations lint sanitize fuzz soak wheel check-install \
   bench format names clean toolchain test-toolchain packaging-tools extension configure formatters
+.PHONY: sanitizer-tools sanitized-builds
 .NOTPARALLEL:
 
 help:
@@ -87,16 +88,11 @@ lint: formatters configure
 	@echo clang-format-19; clang-format-19 --dry-run --Werror $(CXX_FILES)
 	@.venv/lint/bin/python scripts/tidy.py --jobs $(JOBS) $(filter %.cc,$(CXX_FILES))
 
-sanitize: test-toolchain
-	@scripts/packages.sh clang-19 libclang-rt-19-dev
-	@set -e; for preset in tsan asan; do \
-	  scripts/quietly.sh configure-$$preset cmake --preset $$preset; \
-	  cmake --build --preset $$preset; \
-	  ctest --preset $$preset; \
-	done
+sanitize: sanitized-builds
+	ctest --preset tsan
+	ctest --preset asan
 
-fuzz: toolchain
-	@scripts/packages.sh clang-19 libclang-rt-19-dev
+fuzz: sanitizer-tools
 	@scripts/quietly.sh configure-fuzz cmake --preset fuzz
 	cmake --build --preset fuzz
 	@scripts/fuzz.sh $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
@@ -145,6 +141,15 @@ test-toolchain:
 packaging-tools: toolchain
 	@scripts/venv.sh build
 	@scripts/venv.sh wheel
+
+sanitizer-tools: test-toolchain
+	@scripts/packages.sh clang-19 libclang-rt-19-dev
+
+sanitized-builds: sanitizer-tools
+	@set -e; for preset in tsan asan; do \
+	  scripts/quietly.sh configure-$$preset cmake --preset $$preset; \
+	  cmake --build --preset $$preset; \
+	done
 
 formatters:
 	@scripts/packages.sh clang-format-19 python3-venv
