@@ -30,6 +30,8 @@ def report(accuracy: float, waited: float, seconds: float) -> None:
 
 def train_with_keras(arguments: argparse.Namespace, devices: int) -> None:
     os.environ["KERAS_BACKEND"] = "jax"
+    if devices > 1:  # An all-reduce on the CPU blocks a thread, and XLA has only one for each core.
+        os.environ.setdefault("PJRT_NPROC", str(max(32, os.cpu_count() or 0)))
     import jax
 
     jax.config.update("jax_num_cpu_devices", devices)
