@@ -7,7 +7,7 @@
 namespace feedline {
 namespace {
 
-// How libjpeg-turbo's private struct jpeg_entropy_decoder starts, in every release.
+// How libjpeg-turbo's private struct jpeg_entropy_decoder starts. Checked for 2.1 and 3.2.
 struct EntropyMethods {
   void (*start_pass)(j_decompress_ptr);
   boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*);
@@ -24,7 +24,8 @@ constexpr uint8_t kEndOfBlock = 64;
 constexpr uint8_t kNoSuchCode = 65;
 constexpr uint8_t kLongValue = 66;  // The step's value is the place of its symbol.
 constexpr uint8_t kLongCode = 67;
-// The end of the data is looked for after each MCU. A coefficient takes under four bytes.
+// The end of the data is looked for after each MCU. A coefficient takes under four bytes, and a
+// refill reads a word that starts up to a word ahead.
 constexpr size_t kLongestOverrun = (D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * 4) + 16;
 
 // For each coefficient in the stored order, its place in the block.
@@ -86,15 +87,17 @@ struct JpegHuffman::Bits {
   uint64_t count = 0;
 };
 
-// The library has checked that the codes fit their lengths, and a DC table's values.
-void JpegHuffman::Table::build(const JHUFF_TBL& table, bool is_dc) {
+bool JpegHuffman::Table::build(const JHUFF_TBL* table, bool is_dc) {
+  if (!table) return false;
   steps_.fill({.advance = kLongCode});
   uint32_t code = 0;
   uint32_t place = 0;
   for (int length = 1; length <= kLongestCode; ++length, code *= 2) {
-    for (int i = 0; i < table.bits[length]; ++i, ++code, ++place) {
-      const int size = table.huffval[place] % 16;
-      const int zeros = table.huffval[place] / 16;
+    for (int i = 0; i < table->bits[length]; ++i, ++code, ++place) {
+      if (code >= 1U << length || place == symbols_.size()) return false;
+      const int size = table->huffval[place] % 16;
+      const int zeros = table->huffval[place] / 16;
+      if (is_dc && zeros > 0) return false;
       const bool ends = !is_dc && size == 0 && zeros < 15;
       symbols_[place] = {static_cast<uint8_t>(length), static_cast<uint8_t>(size),
                          ends ? kEndOfBlock : static_cast<uint8_t>(zeros + 1)};
@@ -103,6 +106,7 @@ void JpegHuffman::Table::build(const JHUFF_TBL& table, bool is_dc) {
     end_code_[length] = code;
     end_place_[length] = place;
   }
+  return true;
 }
 
 void JpegHuffman::Table::add_steps(uint32_t code, uint32_t place) {
@@ -130,18 +134,23 @@ inline JpegHuffman::Symbol JpegHuffman::Table::symbol(Step mark, uint64_t bits) 
 }
 
 bool JpegHuffman::attach(jpeg_decompress_struct& state, std::string_view scan) {
-  if (!kKnowsEntropyMethods || state.progressive_mode || state.arith_code ||
-      state.comps_in_scan != state.num_components || state.data_precision != 8 ||
-      scan.size() < kShortestWorthwhile) {
+  // The library has read all the scans of a file that has several, so `state` tells of the last.
+  if (!kKnowsEntropyMethods || scan.size() < kShortestWorthwhile ||
+      jpeg_has_multiple_scans(&state)) {
     return false;
   }
+  const bool has_whole_blocks = state.Ss == 0 && state.Se == DCTSIZE2 - 1;  // Lossless has none.
+  if (!has_whole_blocks || state.arith_code || state.data_precision != 8) return false;
   unsigned dc_built = 0;
   unsigned ac_built = 0;
   for (int i = 0; i < state.comps_in_scan; ++i) {
     const int dc = state.cur_comp_info[i]->dc_tbl_no;
     const int ac = state.cur_comp_info[i]->ac_tbl_no;
-    if ((dc_built >> dc) % 2 == 0) dc_tables_[dc].build(*state.dc_huff_tbl_ptrs[dc], true);
-    if ((ac_built >> ac) % 2 == 0) ac_tables_[ac].build(*state.ac_huff_tbl_ptrs[ac], false);
+    if (dc >= NUM_HUFF_TBLS || ac >= NUM_HUFF_TBLS ||
+        ((dc_built >> dc) % 2 == 0 && !dc_tables_[dc].build(state.dc_huff_tbl_ptrs[dc], true)) ||
+        ((ac_built >> ac) % 2 == 0 && !ac_tables_[ac].build(state.ac_huff_tbl_ptrs[ac], false))) {
+      return false;
+    }
     dc_built |= 1U << dc;
     ac_built |= 1U << ac;
   }
@@ -219,6 +228,8 @@ bool JpegHuffman::read_mcu(const jpeg_decompress_struct& state, JBLOCKROW* block
   return position_ <= segment_bits_;
 }
 
+// `k` counts coefficients, and a run of 16 zeros stores its last. A mark is added to `k` like any
+// advance, which ends the inner loop, and is then taken back.
 template <bool kStores>
 inline bool JpegHuffman::read_coefficients(const Table& table, Bits& bits, JCOEF* block) {
   constexpr size_t kLast = DCTSIZE2 - 1;

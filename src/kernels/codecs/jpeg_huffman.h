@@ -17,7 +17,7 @@ class JpegHuffman {
   static constexpr size_t kShortestWorthwhile = 4096;
 
   // Call it right after jpeg_start_decompress(), with the bytes that the library has yet to read.
-  // Returns false, and changes nothing, unless the image is one sequential scan that long.
+  // Returns false, and leaves `state` alone, unless the image is one sequential scan that long.
   bool attach(jpeg_decompress_struct& state, std::string_view scan);
 
   // False if it met a flaw. Then the pixels are wrong, and the library must decode them again.
@@ -31,7 +31,7 @@ class JpegHuffman {
   struct Symbol {
     uint8_t code_bits;
     uint8_t value_bits;
-    uint8_t advance;  // To the coefficient that it gives, or one of the marks in the source file.
+    uint8_t advance;  // To the coefficient that it gives, or kEndOfBlock and the like.
   };
   // A code together with its value.
   struct Step {
@@ -44,7 +44,8 @@ class JpegHuffman {
    public:
     static constexpr int kStepBits = 11;
 
-    void build(const JHUFF_TBL& table, bool is_dc);
+    // Returns false for a table that is absent or malformed.
+    bool build(const JHUFF_TBL* table, bool is_dc);
     // What `bits` start with. A step that does not fit kStepBits is only a mark.
     Step step(uint64_t bits) const { return steps_[bits >> (64 - kStepBits)]; }
     Symbol symbol(Step mark, uint64_t bits) const;

@@ -85,7 +85,7 @@ class JpegReader final : public ImageReader {
     const bool is_own = has_end && huffman_.attach(state_, source_.unread());
     decode();
     if (is_own && !huffman_.finish()) {
-      open(file_, request_);
+      open(file_, request_);  // With the library's own decoder again.
       start();
       decode();
     }
