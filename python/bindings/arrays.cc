@@ -129,6 +129,11 @@ Tensor from_common_value(nb::handle value, DType dtype) {
   return {};
 }
 
+void prefetch_bytes(const std::byte* start, size_t count) {
+  constexpr size_t kLine = 64;
+  for (size_t i = 0; i < count; i += kLine) __builtin_prefetch(start + i);
+}
+
 // For Python's own numbers, and the dtypes that they usually have.
 bool copy_plain_number(PyObject* number, Tensor& column, int64_t row) {
   const auto store = [&]<class T>(T value) {
@@ -228,8 +233,13 @@ bool copy_plain_value(nb::handle value, Tensor& column, int64_t row) {
                       std::equal(dims.begin(), dims.end(), shape.begin() + 1, shape.end());
     if (!fits) return false;
     const int64_t size = column.size() / shape[0];
-    copy_values(column.dtype(), column.mutable_data() + (row * size * size_of(column.dtype())),
-                static_cast<std::byte*>(PyArray_DATA(array)), size);
+    const size_t bytes = size * size_of(column.dtype());
+    const auto* from = static_cast<std::byte*>(PyArray_DATA(array));
+    std::byte* to = column.mutable_data() + (row * bytes);
+    copy_values(column.dtype(), to, from, size);
+    // Views usually come from a walk along an array, so the next one lies right behind.
+    if (PyArray_BASE(array)) prefetch_bytes(from + bytes, bytes);
+    if (row + 1 < shape[0]) prefetch_bytes(to + bytes, bytes);
     return true;
   }
   if (shape.rank() != 1) return false;
