@@ -43,6 +43,8 @@ target_link_libraries(feedline_engine PUBLIC feedline_dependencies feedline_warn
 # A fused multiply-add rounds differently, and only some machines have one. The other two flags
 # change no value, and let more loops be vectorised.
 target_compile_options(feedline_engine PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Or its own calls of public functions would go through the PLT, and never be inlined.
+target_compile_options(feedline_engine PRIVATE -fno-semantic-interposition)
 # Each target costs build time, and SSSE3 gains little over the baseline.
 target_compile_definitions(feedline_engine PUBLIC "HWY_DISABLED_TARGETS=HWY_SSSE3")
 

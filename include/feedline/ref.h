@@ -19,8 +19,8 @@ class FEEDLINE_API RefCounted {
   virtual ~RefCounted() = default;
 
   // From the engine's store of small blocks, which aligns them as malloc does.
-  static void* operator new(size_t size);
-  static void operator delete(void* block);
+  static void* operator new(size_t size);  // NOLINT(misc-new-delete-overloads): it is sized.
+  static void operator delete(void* block, size_t size);
 
   void retain(uint32_t count = 1) noexcept { count_.fetch_add(count, std::memory_order_relaxed); }
   void release(uint32_t count = 1) noexcept {
@@ -45,7 +45,7 @@ struct SmallAllocator {
   explicit SmallAllocator(const SmallAllocator<Other>& /*other*/) {}
 
   T* allocate(size_t count) { return static_cast<T*>(RefCounted::operator new(count * sizeof(T))); }
-  void deallocate(T* block, size_t /*count*/) { RefCounted::operator delete(block); }
+  void deallocate(T* block, size_t count) { RefCounted::operator delete(block, count * sizeof(T)); }
 
   friend bool operator==(SmallAllocator /*a*/, SmallAllocator /*b*/) { return true; }
 };

@@ -141,6 +141,7 @@ class FEEDLINE_API Tensor {
  private:
   friend class Slot;
 
+  void allocate(DType dtype, const Shape& shape);
   void require_dtype(DType expected) const;
 
   std::byte* data_ = nullptr;

@@ -118,6 +118,7 @@ class OwnedBuffer final : public Buffer {
     buffer->data = start + (-reinterpret_cast<uintptr_t>(start) & (alignment - 1));
     buffer->size = size;
     buffer->pooled_ = pooled;
+    buffer->alignment_ = static_cast<uint8_t>(alignment);
     return buffer;
   }
 
@@ -137,15 +138,17 @@ class OwnedBuffer final : public Buffer {
   void dispose() noexcept override {
     if (holds_strings_) destroy_strings({reinterpret_cast<Bytes*>(data), size / sizeof(Bytes)});
     const size_t capacity = pooled_ ? round_to_class(size) : 0;
+    const size_t block_size = sizeof(OwnedBuffer) + alignment_ + size;
     void* block = this;
     this->~OwnedBuffer();
     if (capacity > 0) {
       Pool::instance().give(block, capacity);
     } else {
-      free_small(block);
+      free_small(block, block_size);
     }
   }
 
+  uint8_t alignment_ = 0;
   bool pooled_ = false;
   bool holds_strings_ = false;
 };

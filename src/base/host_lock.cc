@@ -13,6 +13,8 @@ thread_local Nanos waited{0};
 
 void park(Hook release) { parked = release; }
 
+bool is_parked() { return parked != nullptr; }
+
 bool unpark() { return std::exchange(parked, nullptr) != nullptr; }
 
 void release() {

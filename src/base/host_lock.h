@@ -12,6 +12,8 @@ using Hook = void (*)();
 // Notes that this thread holds the lock idly, and how to release it.
 void park(Hook release);
 
+bool is_parked();
+
 // Takes back a parked lock. Returns whether there was one.
 bool unpark();
 

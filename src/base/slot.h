@@ -24,7 +24,7 @@ class Slot {
       }
     }
     clear();
-    value_ = Tensor(dtype, shape);
+    value_.allocate(dtype, shape);
     return value_;
   }
 
@@ -57,7 +57,9 @@ class Slot {
 
   Tensor take() {
     reserved_ = false;
-    return std::exchange(value_, Tensor());
+    Tensor taken = std::move(value_);
+    value_.size_ = 0;  // NOLINT(bugprone-use-after-move)
+    return taken;
   }
 
   void clear() {

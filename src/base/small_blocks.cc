@@ -1,7 +1,5 @@
 #include "base/small_blocks.h"
 
-#include <malloc.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -29,6 +27,11 @@ constexpr uint32_t kBlocksInBatch = 32;
 constexpr size_t kBatchesInDepot = 64;
 
 constexpr size_t size_of_small_class(size_t index) { return (index * 16) + 8; }
+
+// Zero for a size that is left to malloc.
+constexpr size_t small_class_of(size_t size) {
+  return kReusesBlocks && size <= size_of_small_class(kSmallClasses - 1) ? (size + 7) / 16 : 0;
+}
 
 struct IdleBlock {
   IdleBlock* next;
@@ -92,7 +95,7 @@ bool open_thread_blocks() {
       }
     }
   };
-  if (!kReusesBlocks || thread_blocks.phase == ThreadBlocks::Phase::kClosed) return false;
+  if (thread_blocks.phase == ThreadBlocks::Phase::kClosed) return false;
   thread_local const Closer closer;
   thread_blocks.phase = ThreadBlocks::Phase::kOpen;
   return true;
@@ -100,7 +103,7 @@ bool open_thread_blocks() {
 
 IdleBlocks* idle_blocks_of(size_t index) {
   ThreadBlocks& own = thread_blocks;
-  if (index == 0 || index >= kSmallClasses) return nullptr;
+  if (index == 0) return nullptr;
   const bool is_open = own.phase == ThreadBlocks::Phase::kOpen || open_thread_blocks();
   return is_open ? &own.by_class[index] : nullptr;
 }
@@ -108,9 +111,9 @@ IdleBlocks* idle_blocks_of(size_t index) {
 }  // namespace
 
 void* allocate_small(size_t size) {
-  const size_t index = size < size_of_small_class(kSmallClasses) ? (size + 7) / 16 : 0;
+  const size_t index = small_class_of(size);
   IdleBlocks* idle = idle_blocks_of(index);
-  if (!idle) return std::malloc(size);
+  if (!idle) return std::malloc(index > 0 ? size_of_small_class(index) : size);
   if (!idle->current) {
     idle->current = std::exchange(idle->spare, nullptr);
     if (!idle->current && idle->misses % kBlocksInBatch == 0) {
@@ -128,8 +131,8 @@ void* allocate_small(size_t size) {
   return block;
 }
 
-void free_small(void* block) {
-  const size_t index = (malloc_usable_size(block) - 8) / 16;
+void free_small(void* block, size_t size) {
+  const size_t index = small_class_of(size);
   IdleBlocks* idle = idle_blocks_of(index);
   if (!idle) {
     std::free(block);
@@ -150,11 +153,11 @@ void* detail::RefCounted::operator new(size_t size) {
   return block;
 }
 
-void detail::RefCounted::operator delete(void* block) {
+void detail::RefCounted::operator delete(void* block, [[maybe_unused]] size_t size) {
 #ifdef __SANITIZE_THREAD__
   std::free(block);  // Or it would take the mutexes of two objects at one address for the same one.
 #else
-  free_small(block);
+  free_small(block, size);
 #endif
 }
 

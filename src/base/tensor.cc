@@ -37,10 +37,16 @@ std::string TensorSpec::to_string() const {
   return text("{}[{}]", dtype, join(dims));
 }
 
-Tensor::Tensor(DType dtype, const Shape& shape)
-    : size_(checked_size(dtype, shape)), dtype_(dtype), shape_(shape) {
-  buffer_ = dtype == DType::kString ? allocate_strings(size_) : allocate_buffer(byte_size());
+Tensor::Tensor(DType dtype, const Shape& shape) { allocate(dtype, shape); }
+
+void Tensor::allocate(DType dtype, const Shape& shape) {
+  const int64_t size = checked_size(dtype, shape);
+  buffer_ =
+      dtype == DType::kString ? allocate_strings(size) : allocate_buffer(size * size_of(dtype));
   data_ = buffer_->data;
+  size_ = size;
+  dtype_ = dtype;
+  shape_ = shape;
 }
 
 Tensor Tensor::borrow(DType dtype, const Shape& shape, const void* data,

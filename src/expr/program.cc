@@ -103,7 +103,7 @@ void Frame::run(const DrawKeys* keys, uint64_t draw, std::span<OpTiming> timings
   try {
     for (position_ = 0; position_ < kernels_.size(); ++position_) {
       const GraphNode& node = graph.nodes[position_];
-      if (is_long(node)) host_lock::release();
+      if (host_lock::is_parked() && is_long(node)) host_lock::release();
       kernels_[position_](Call(table_, node, keys + node.segment, draw));
       if (timed) {
         const Clock::time_point end = Clock::now();

@@ -107,7 +107,7 @@ void Chunk::compute_outcomes(Workspace& workspace, Clock::time_point start) {
   }
 }
 
-void Chunk::keep(Outcome outcome) {
+void Chunk::keep(Outcome&& outcome) {
   if (column && !outcome.error) outcome.values.pop_back();
   // Small elements cost more for their handles than for their values.
   bytes += memory_size(outcome.values) + (width_ * sizeof(Tensor));

@@ -49,7 +49,7 @@ class Chunk final : public Job {
  private:
   void run(Workspace& workspace) override;
   bool try_elsewhere(Workspace& workspace);
-  void keep(Outcome outcome);
+  void keep(Outcome&& outcome);
   bool try_column(Workspace& workspace, Clock::time_point start);
   void compute_outcomes(Workspace& workspace, Clock::time_point start);
   bool may_go_on(Clock::time_point start) const;

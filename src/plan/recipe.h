@@ -22,8 +22,8 @@ class Workspace;
 // Whatever a recipe needs beyond two numbers. Its form knows its type.
 class Payload : public RefCounted {
  public:
-  // An equivalent that keeps no computed value alive, or null if the values cannot be had again.
-  // Cursors only.
+  // An equivalent that keeps no value of any weight alive, or null if the values cannot be had
+  // again. Cursors only.
   virtual Ref<Payload> without_values() { return share(*this); }
 
   // Whether it holds an error that has happened, and that computing it again would not give.

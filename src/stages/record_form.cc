@@ -36,13 +36,25 @@ class StoredRecord final : public Payload, public FromFile {
   std::string place() const override { return file->describe(position); }
   bool has_bytes() const { return bytes.data() != nullptr; }
 
-  Ref<Payload> without_values() override { return make_ref<StoredRecord>(file, position, nullptr); }
+  // A short record, such as a line, costs less to keep than to replace.
+  Ref<Payload> without_values() override {
+    constexpr size_t kLongestKept = 256;
+    if (has_bytes() && bytes.size() <= kLongestKept) return share(*this);
+    return make_ref<StoredRecord>(file, position, nullptr);
+  }
 
   const Ref<SourceFile> file;
   const RecordPosition position;
   std::string_view bytes;
 
  private:
+  void dispose() noexcept override {
+    const size_t size = sizeof(StoredRecord) + bytes.size() - pooled_.view().size();
+    void* memory = this;
+    this->~StoredRecord();
+    operator delete(memory, size);
+  }
+
   Bytes pooled_;
   std::shared_ptr<const void> token_;
 };

@@ -17,7 +17,7 @@ TEST(SmallBlocks, NeverOverlapAsTheyChangeThreads) {
     for (size_t i = 0; i < blocks.size(); ++i) {
       const auto tag = static_cast<char>(i);
       EXPECT_EQ(std::ranges::count(blocks[i], tag), std::ssize(blocks[i]));
-      free_small(blocks[i].data());
+      free_small(blocks[i].data(), blocks[i].size());
       const size_t size = (i / 8) + (static_cast<size_t>(round) * 7);
       blocks[i] = {static_cast<char*>(allocate_small(size)), size};
       std::ranges::fill(blocks[i], tag);
@@ -30,7 +30,7 @@ TEST(SmallBlocks, NeverOverlapAsTheyChangeThreads) {
     for (Blocks& blocks : sets) threads.emplace_back([&, round] { renew(blocks, round); });
   }
   for (const Blocks& blocks : sets) {
-    for (const std::span<char> block : blocks) free_small(block.data());
+    for (const std::span<char> block : blocks) free_small(block.data(), block.size());
   }
 }
 
