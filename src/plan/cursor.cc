@@ -82,6 +82,6 @@ void RecipeQueue::save(RecipeWriter& out) const {
   out.recipes(std::span(recipes_).subspan(taken_));
 }
 
-void RecipeQueue::restore(RecipeReader& in) { recipes_ = in.recipes(); }
+void RecipeQueue::restore(RecipeReader& in, const Node& giver) { recipes_ = in.recipes(giver); }
 
 }  // namespace feedline

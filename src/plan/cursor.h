@@ -92,7 +92,8 @@ class RecipeQueue {
   void pop_into(Recipes& out, size_t limit);
 
   void save(RecipeWriter& out) const;
-  void restore(RecipeReader& in);
+  // The recipes are elements of `giver`.
+  void restore(RecipeReader& in, const Node& giver);
 
  private:
   Recipes recipes_;

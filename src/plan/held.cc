@@ -87,9 +87,9 @@ void Held::write(RecipeWriter& out) {
 }
 
 Ref<Held> Held::read(RecipeReader& in) {
-  return in.shared<Held>([&] {
+  return in.shared<Held>(nullptr, [&] {
     const auto stored = static_cast<Stored>(in.index(static_cast<int>(Stored::kCount)));
-    if (stored == Stored::kOrigin) return make_ref<Held>(in.recipe(), in.restore_token());
+    if (stored == Stored::kOrigin) return make_ref<Held>(in.unchecked_recipe(), in.restore_token());
     Outcome outcome;
     if (stored == Stored::kError) {
       outcome.error = std::make_exception_ptr(read_error(in));

@@ -27,6 +27,8 @@ class Held final : public Payload {
   bool is_ready() const { return ready_.load(std::memory_order_acquire); }
   // Once it is ready.
   const Outcome& outcome() const { return outcome_; }
+  // It has no form if there is none.
+  const Recipe& origin() const { return origin_; }
   // As Form::origin().
   std::string describe() const { return origin_.form ? origin_.form->origin(origin_) : ""; }
 
@@ -36,10 +38,15 @@ class Held final : public Payload {
   Ref<Payload> without_values() override;
   bool has_failed() const override { return !origin_.form && outcome_.error; }
 
+  // Read it back with RecipeReader::held().
   void write(RecipeWriter& out);
-  static Ref<Held> read(RecipeReader& in);
 
  private:
+  friend class RecipeReader;
+
+  // Stages call RecipeReader::held(), which checks the result.
+  static Ref<Held> read(RecipeReader& in);
+
   Recipe origin_;
   Outcome outcome_;
   std::atomic<bool> ready_;

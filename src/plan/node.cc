@@ -1,8 +1,10 @@
 #include "plan/node.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/fail.h"
+#include "base/shapes.h"
 #include "plan/held.h"
 #include "plan/plan_wire.h"
 
@@ -23,6 +25,15 @@ class FailedCursor final : public Cursor {
 
   Outcome outcome_;
 };
+
+// It errs towards true, which is safe wherever the specs agree.
+bool may_pass_on(const Stage& stage, const Stage& input) {
+  if (stage.role() == Stage::Role::kSource || stage.role() == Stage::Role::kDeferred) return false;
+  const auto is_within = [](const TensorSpec& narrow, const TensorSpec& wide) {
+    return narrow.dtype == wide.dtype && common_shape(narrow.shape, wide.shape) == wide.shape;
+  };
+  return std::ranges::equal(input.spec(), stage.spec(), is_within);
+}
 
 class DrawChooser {
  public:
@@ -55,6 +66,22 @@ class DrawChooser {
 };
 
 }  // namespace
+
+bool Node::reaches(const Node& later) const {
+  const Node* node = this;
+  while (node != &later && node->reaches_consumer_) node = node->consumer_;
+  return node == &later;
+}
+
+const Node& Node::source_of_bindings(const Scope& scope) const {
+  for (const Node* node = this; node->consumer_; node = node->consumer_) {
+    const Node& consumer = *node->consumer_;
+    if (consumer.stage().bound_scope() == &scope && node != &consumer.input(0)) {
+      return consumer.input(0);
+    }
+  }
+  damaged("an element is outside its function");
+}
 
 CursorPtr Node::open(const Context& context) {
   if (stage_->role() == Stage::Role::kHint) return input().open(context);
@@ -131,6 +158,10 @@ Node& NodeTree::add(const Stage& stage, Runtime& runtime, std::vector<Node*> inp
   node.stage_ = &stage;
   node.runtime_ = &runtime;
   node.inputs_ = std::move(inputs);
+  for (Node* input : node.inputs_) {
+    input->consumer_ = &node;
+    input->reaches_consumer_ = may_pass_on(stage, input->stage());
+  }
   node.has_local_code_ =
       runtime.options().workers && !stage.lends_user_code() && !stage.user_code().empty();
   if (stage.role() != Stage::Role::kHint) {

@@ -48,6 +48,12 @@ class Node {
   // Whether it calls user code that no other process may.
   bool has_local_code() const { return has_local_code_; }
 
+  // Whether its elements may become those of `later` as they are, or `later` is this node. If so,
+  // they are instances of that one's spec.
+  bool reaches(const Node& later) const;
+  // For a node whose stage uses `scope`: the node whose elements are the bindings.
+  const Node& source_of_bindings(const Scope& scope) const;
+
   // Of a random stage: keys for this epoch and this place in the plan, and keys for all.
   const DrawKeys& keys() const { return keys_; }
   const DrawKeys& fixed_keys() const { return fixed_keys_; }
@@ -69,11 +75,13 @@ class Node {
   const Stage* stage_ = nullptr;
   Runtime* runtime_ = nullptr;
   std::vector<Node*> inputs_;
+  const Node* consumer_ = nullptr;
   std::shared_ptr<Counters> counters_;
   int number_ = -1;
   Rewriting rewriting_ = Rewriting::kOff;
   bool is_distributed_ = false;
   bool is_thinned_ = false;
+  bool reaches_consumer_ = false;
   bool has_local_code_ = false;
   std::string label_;
   DrawKeys keys_;

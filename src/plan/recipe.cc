@@ -44,7 +44,7 @@ const Form* const kWrappedForm = new WrappedForm;
 }  // namespace
 
 Form::Form(Node& node)
-    : index_(static_cast<size_t>(Shared::kCount) + node.runtime().count_form()) {}
+    : index_(static_cast<size_t>(Shared::kCount) + node.runtime().count_form()), maker_(&node) {}
 
 Recipe without_values(const Recipe& recipe) {
   if (!recipe.payload) return recipe;

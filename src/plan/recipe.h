@@ -82,6 +82,8 @@ class Form {
 
   // Small, and unique within a run.
   size_t index() const { return index_; }
+  // Null for a form that all runs share.
+  const Node* maker() const { return maker_; }
 
   virtual std::unique_ptr<Evaluator> evaluator(Workspace& workspace) const = 0;
 
@@ -113,6 +115,7 @@ class Form {
 
  private:
   size_t index_;
+  const Node* maker_ = nullptr;
 };
 
 // The payload of a recipe that is made of others.

@@ -1,10 +1,34 @@
 #include "plan/recipe_wire.h"
 
+#include "base/fail.h"
+#include "base/tensors.h"
 #include "plan/held.h"
 #include "plan/node.h"
 #include "plan/workspace.h"
 
 namespace feedline {
+namespace {
+
+// A shared payload may stand in several places, so this is for each use.
+void require_element_of(const Node& giver, const Recipe& recipe) {
+  const Recipe* source = &recipe;
+  while (is_held(*source) && Held::of(*source).origin().form) source = &Held::of(*source).origin();
+  if (!is_held(*source)) {
+    const Node& maker = *source->form->maker();
+    if (maker.reaches(giver)) return;
+    damaged(text("an element of {} stands for one of {}", maker.label(), giver.label()));
+  }
+  const Outcome& outcome = Held::of(*source).outcome();
+  const ElementSpec& spec = giver.stage().spec();
+  const auto is_instance = [](const Tensor& value, const TensorSpec& component) {
+    return value.dtype() == component.dtype && value.shape().is_compatible_with(component.shape);
+  };
+  if (outcome.error || std::ranges::equal(outcome.values, spec, is_instance)) return;
+  damaged(text("values of {} stand for an element of {}, which is {}",
+               describe(spec_of(outcome.values)), giver.label(), describe(spec)));
+}
+
+}  // namespace
 
 void Encoded::write(Writer& out) const {
   out.string(bytes);
@@ -58,19 +82,49 @@ bool RecipeWriter::begin_shared(const Payload& payload) {
 RecipeReader::RecipeReader(const Encoded& encoded, NodeTree& nodes)
     : Reader(encoded.bytes), nodes_(nodes), tensors_(encoded.tensors) {}
 
-Recipe RecipeReader::recipe() {
-  if (++depth_ > 2 * Stage::kMaxDepth) damaged("recipes nest too deep");
+Recipe RecipeReader::recipe(const Node& giver) {
+  Recipe recipe = unchecked_recipe();
+  require_element_of(giver, recipe);
+  return recipe;
+}
+
+// Lists grow as they are read, since each of many nested ones could claim all the bytes left.
+Recipes RecipeReader::recipes(const Node& giver) {
+  Recipes list;
+  for (size_t left = length(); left > 0; --left) list.push_back(recipe(giver));
+  return list;
+}
+
+Ref<Held> RecipeReader::held(const Node& giver) {
+  Ref<Held> held = Held::read(*this);
+  require_element_of(giver, held_recipe(held));
+  return held;
+}
+
+Recipes RecipeReader::work() {
+  Recipes list(length());
+  for (Recipe& each : list) each = unchecked_recipe(/*may_be_work=*/true);
+  return list;
+}
+
+Recipe RecipeReader::unchecked_recipe(bool may_be_work) {
+  note_depth(++depth_);
   const int64_t tag = index(std::ssize(nodes_.numbered()) + 1);
-  Node* node = tag == 0 ? nullptr : nodes_.numbered()[tag - 1];
-  Recipe recipe = node ? node->stage().read_recipe(*node, *this) : held_recipe(Held::read(*this));
+  Recipe recipe;
+  if (tag == 0) {
+    recipe = held_recipe(Held::read(*this));
+  } else {
+    Node& node = *nodes_.numbered()[tag - 1];
+    const Stage& stage = node.stage();
+    recipe = may_be_work ? stage.read_work(node, *this) : stage.read_recipe(node, *this);
+  }
   --depth_;
   return recipe;
 }
 
-Recipes RecipeReader::recipes() {
-  Recipes list(length());
-  for (Recipe& each : list) each = recipe();
-  return list;
+void RecipeReader::note_depth(int depth) {
+  if (depth > 2 * Stage::kMaxDepth) damaged("recipes nest too deep");
+  deepest_ = std::max(deepest_, depth);
 }
 
 Element RecipeReader::values() {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "base/wire.h"
@@ -13,6 +15,7 @@
 // of the same plan.
 namespace feedline {
 
+class Held;
 class NodeTree;
 
 // The tensors stay shared until someone asks for plain bytes, which keeps snapshots cheap.
@@ -65,37 +68,62 @@ class RecipeWriter : public Writer {
   std::unordered_map<const Payload*, uint64_t> shared_;
 };
 
+// Evaluators check nothing, so the reader does: each element that it gives is one that the node
+// `giver` could have passed on, and so computes to an instance of that node's spec or to an error.
 class RecipeReader : public Reader {
  public:
   // Both arguments must outlive the reader.
   RecipeReader(const Encoded& encoded, NodeTree& nodes);
 
-  Recipe recipe();
-  Recipes recipes();
+  Recipe recipe(const Node& giver);
+  Recipes recipes(const Node& giver);
+  // Reads what Held::write() wrote.
+  Ref<Held> held(const Node& giver);
+
+  // The recipes of a chunk. They may be any stage's work, so only their parts are checked.
+  Recipes work();
+  // The caller checks these.
   Element values();
 
-  // Reads what begin_shared() wrote, with `read()` for a payload that is new.
+  // Reads what begin_shared() wrote, with `read()` for a payload that is new. `owner` is the only
+  // node that may use it, or null if it means the same to all.
   template <class T, class Read>
-  Ref<T> shared(const Read& read) {
+  Ref<T> shared(const Node* owner, const Read& read) {
     const int64_t number = index(std::ssize(shared_) + 2);
     if (number == 0) return read();
     if (number > std::ssize(shared_)) {
       shared_.emplace_back();
+      const int deepest_before = std::exchange(deepest_, depth_);
       Ref<T> payload = read();
-      shared_[number - 1] = payload;
+      shared_[number - 1] = {payload, owner, deepest_ - depth_};
+      deepest_ = std::max(deepest_, deepest_before);
     }
-    auto* payload = dynamic_cast<T*>(shared_[number - 1].get());
-    if (!payload) damaged("a reference has the wrong kind");
+    const SharedPayload& known = shared_[number - 1];
+    auto* payload = dynamic_cast<T*>(known.payload.get());
+    if (!payload || known.owner != owner) damaged("a reference has the wrong kind");
+    note_depth(depth_ + known.height);
     return share(*payload);
   }
 
   std::shared_ptr<const void> restore_token() const;
 
  private:
+  friend class Held;
+
+  struct SharedPayload {
+    Ref<Payload> payload{};
+    const Node* owner = nullptr;
+    int height = 0;  // How deep recipes nest in it, which counts again at each reference.
+  };
+
+  Recipe unchecked_recipe(bool may_be_work = false);
+  void note_depth(int depth);
+
   NodeTree& nodes_;
   std::span<const Tensor> tensors_;
-  std::vector<Ref<Payload>> shared_;
+  std::vector<SharedPayload> shared_;
   int depth_ = 0;
+  int deepest_ = 0;  // Within the shared payload that is being read.
 };
 
 }  // namespace feedline

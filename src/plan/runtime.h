@@ -41,7 +41,8 @@ class ReadAhead {
   // Saves the input, and whatever was pulled from it and not taken. `unused` are the last recipes
   // taken: after a restore they come again.
   virtual void save(RecipeWriter& out, std::span<const Recipe> unused) const = 0;
-  virtual void restore(RecipeReader& in) = 0;
+  // `read_pending` reads a list of the recipes that the input gives.
+  virtual void restore(RecipeReader& in, const std::function<Recipes()>& read_pending) = 0;
 };
 
 // A stage's input, run apart from any one iterator so that several can share it, and outlive it.

@@ -112,6 +112,8 @@ class Stage {
   // The scope of each of its own arguments that has one, and the one that it provides, if any.
   const std::vector<const Scope*>& used_scopes() const { return used_scopes_; }
   const Scope* closed_scope() const { return closed_scope_; }
+  // For a stage that opens its input 1 for each element of its input 0: the scope that those bind.
+  virtual const Scope* bound_scope() const { return nullptr; }
 
   // Every argument that affects the elements, as text. With content_hash(), this tells pipelines
   // apart in a state, so it is part of the state format.
@@ -149,7 +151,11 @@ class Stage {
                       Recipes& out) const;
 
   // For a stage that has a Form: the inverse of Form::write().
+  // It gives only an instance of spec(), or an error, whatever the bytes are.
   virtual Recipe read_recipe(Node& node, RecipeReader& in) const;
+  // The same, for a recipe of a chunk. That may also be work that the stage does for itself, and
+  // that gives no element of it.
+  virtual Recipe read_work(Node& node, RecipeReader& in) const { return read_recipe(node, in); }
 
   // Writes what its loader, from register_stage(), reads.
   virtual void write(PlanWriter& /*out*/) const {}

@@ -318,9 +318,9 @@ void ChunkQueue::save(RecipeWriter& out, std::span<const Recipe> unused) const {
   input_->save(out);
 }
 
-void ChunkQueue::restore(RecipeReader& in) {
+void ChunkQueue::restore(RecipeReader& in, const std::function<Recipes()>& read_pending) {
   const int64_t first = in.index(INT64_MAX / 2);
-  const Recipes pending = in.recipes();
+  const Recipes pending = read_pending();
   pulled_ = first + std::ssize(pending);
   if (!pending.empty()) entries_.push_back(new_entry(pending, first, 0));
   input_->restore(in);

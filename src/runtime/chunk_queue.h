@@ -50,7 +50,7 @@ class ChunkQueue final : public ReadAhead {
 
   Flow take(size_t demand, ChunkPtr& chunk) override;
   void save(RecipeWriter& out, std::span<const Recipe> unused) const override;
-  void restore(RecipeReader& in) override;
+  void restore(RecipeReader& in, const std::function<Recipes()>& read_pending) override;
 
   // Whether the consumer has asked for only one element, and that was cheap. Many iterators are
   // dropped then, so reading ahead waits for the second.

@@ -105,7 +105,7 @@ State deserialize_state(const Stage& root, std::string_view bytes) {
     state.next_epochs.push_back(in.index());
   }
   Progress& progress = state.progress;
-  progress.snapshot.position = in.index();
+  progress.snapshot.position = in.index(INT64_MAX / 2);
   progress.received = progress.snapshot.position + in.index(INT64_MAX - progress.snapshot.position);
   progress.snapshot.cursors = Encoded::read(in);
   in.expect_end();

@@ -27,18 +27,22 @@ void BarrierCursor::save_state(RecipeWriter& out) const {
 }
 
 void BarrierCursor::restore_state(RecipeReader& in) {
-  ready_.restore(in);
-  ahead_->restore(in);
+  ready_.restore(in, node_);
+  ahead_->restore(in, [&] { return read_pending(in); });
 }
 
-ComputedInput::ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan)
+Recipes BarrierCursor::read_pending(RecipeReader& in) const { return in.recipes(node_.input()); }
+
+ComputedInput::ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan, size_t index)
     : runtime_(node.runtime()),
+      giver_(node.input(index)),
       ahead_(runtime_.read_ahead(node, std::move(input), std::move(plan))) {}
 
 ComputedInput::ComputedInput(Node& node, const Context& context, size_t index)
-    : ComputedInput(node, node.input(index).open(context),
-                    {.spec = &node.stage().input(index).spec(),
-                     .traits = node.stage().input(index).traits()}) {}
+    : ComputedInput(
+          node, node.input(index).open(context),
+          {.spec = &node.stage().input(index).spec(), .traits = node.stage().input(index).traits()},
+          index) {}
 
 Flow ComputedInput::fetch(size_t demand) {
   if (chunk_) return Flow::kMore;
@@ -55,13 +59,18 @@ void ComputedInput::pop() {
 
 Recipe ComputedInput::pop_held() {
   Recipe next = std::move(recipe());
-  if (!is_held(next)) next = hold(std::move(outcome()), next);
+  // A restored one is still not ready here if a worker has computed it.
+  if (!is_held(next) || !Held::of(next).is_ready()) next = hold(std::move(outcome()), next);
   pop();
   return next;
 }
 
 void ComputedInput::save(RecipeWriter& out) const {
   ahead_->save(out, chunk_ ? std::span(chunk_->recipes).subspan(next_) : std::span<Recipe>());
+}
+
+void ComputedInput::restore(RecipeReader& in) {
+  ahead_->restore(in, [&] { return in.recipes(giver_); });
 }
 
 namespace {

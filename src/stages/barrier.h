@@ -15,6 +15,8 @@ class BarrierCursor : public Cursor {
  private:
   // Appends what the chunk's elements become, and returns the bytes of the values among that.
   virtual size_t emit(Chunk& chunk, Recipes& out) = 0;
+  // Reads a list of the recipes that `input` gives. By default they are the node's input's.
+  virtual Recipes read_pending(RecipeReader& in) const;
 
   Flow advance(Recipes& out, size_t limit) final;
   void save_state(RecipeWriter& out) const final;
@@ -31,7 +33,8 @@ class BarrierCursor : public Cursor {
 // not used yet as input, so that a restored one computes them again before anyone looks at them.
 class ComputedInput {
  public:
-  ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan);
+  // `input` gives the elements of the node's input `index`.
+  ComputedInput(Node& node, CursorPtr input, ReadAhead::Plan plan, size_t index = 0);
   // Over one of the node's inputs, as it is.
   ComputedInput(Node& node, const Context& context, size_t index = 0);
 
@@ -49,10 +52,11 @@ class ComputedInput {
   Recipe pop_held();
 
   void save(RecipeWriter& out) const;
-  void restore(RecipeReader& in) { ahead_->restore(in); }
+  void restore(RecipeReader& in);
 
  private:
   Runtime& runtime_;
+  const Node& giver_;
   std::unique_ptr<ReadAhead> ahead_;
   ChunkPtr chunk_;
   size_t next_ = 0;

@@ -33,7 +33,8 @@ class BatchCursor final : public Cursor {
     input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    rows_.restore(in);
+    rows_.restore(in, form_.node().input());
+    if (rows_.size() >= size_) damaged("an unfinished batch is too full");
     input_->restore(in);
   }
 
@@ -132,8 +133,10 @@ void BatchingStage::gather(Node& node, const Context& context, std::span<const i
 }
 
 Recipe BatchingStage::read_recipe(Node& node, RecipeReader& in) const {
-  Recipes rows = in.recipes();
+  Recipes rows = in.recipes(node.input());
   if (rows.empty()) damaged("a batch has no rows");
+  // A short batch that holds an error is never dropped, and gives only that error.
+  if (std::ranges::none_of(rows, &Recipe::has_failed)) require_stored_rows(node, std::ssize(rows));
   return form(node).make(std::move(rows));
 }
 

@@ -93,8 +93,8 @@ class SideMembers {
 
 class BisectCursor final : public Cursor {
  public:
-  BisectCursor(CursorPtr input, const SideMembers& members)
-      : input_(std::move(input)), members_(members) {}
+  BisectCursor(Node& node, const Context& context, const SideMembers& members)
+      : node_(node), input_(node.input().open(context)), members_(members) {}
 
  private:
   Flow advance(Recipes& out, size_t limit) override {
@@ -121,11 +121,12 @@ class BisectCursor final : public Cursor {
     input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    kept_.restore(in);
+    kept_.restore(in, node_);
     position_ = in.index(INT64_MAX / 2);
     input_->restore(in);
   }
 
+  const Node& node_;
   CursorPtr input_;
   SideMembers members_;
   int64_t position_ = 0;
@@ -153,7 +154,7 @@ class BisectStage final : public Stage {
 
   CursorPtr open(Node& node, const Context& context) const override {
     if (traits_.indexable) return Stage::open(node, context);
-    return std::make_unique<BisectCursor>(node.input().open(context), members());
+    return std::make_unique<BisectCursor>(node, context, members());
   }
 
   void gather(Node& node, const Context& context, std::span<const int64_t> positions,

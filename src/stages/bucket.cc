@@ -154,7 +154,7 @@ class BucketCursor final : public Cursor {
   }
   void restore_state(RecipeReader& in) override {
     for (size_t i = 0; i < buckets_.size(); ++i) {
-      buckets_[i] = in.recipes();
+      buckets_[i] = in.recipes(state_.mapper.node().input());
       if (std::ssize(buckets_[i]) >= bucketing_.batch_sizes[i]) damaged("a bucket is too full");
     }
     input_.restore(in);
@@ -209,9 +209,15 @@ class BucketStage final : public ProbingStage, public MakesBatches {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    Recipes rows = in.recipes();
+    Recipes rows = in.recipes(node.input());
+    if (rows.empty()) damaged("a batch has no rows");
+    return read_batch_of(std::move(rows), node, in);
+  }
+
+  Recipe read_work(Node& node, RecipeReader& in) const override {
+    Recipes rows = in.recipes(node.input());
     if (rows.empty()) return state(node).mapper.read(in);  // It is a probe's.
-    return state(node).forms[in.index(std::ssize(bucketing_.batch_sizes))].make(std::move(rows));
+    return read_batch_of(std::move(rows), node, in);
   }
 
   void write(PlanWriter& out) const override {
@@ -226,6 +232,10 @@ class BucketStage final : public ProbingStage, public MakesBatches {
   }
 
  private:
+  Recipe read_batch_of(Recipes rows, Node& node, RecipeReader& in) const {
+    return state(node).forms[in.index(std::ssize(bucketing_.batch_sizes))].make(std::move(rows));
+  }
+
   void check_arguments() const {
     const ElementSpec length = probe_.function().spec_of(probe_.function().outputs);
     if (length.size() != 1 || !may_be_a_length(length[0])) {

@@ -238,11 +238,12 @@ class YieldedForm final : public NodeForm {
   }
 
   Ref<GeneratorPass> read_pass(RecipeReader& in) const {
-    return in.shared<GeneratorPass>([&] {
+    return in.shared<GeneratorPass>(&node(), [&] {
       const uint64_t key = in.word();
       const auto strand = static_cast<int>(in.index(Context::kMaxStrands));
       auto pass = make_ref<GeneratorPass>(
-          node(), generator_, node().inputs().empty() ? Recipe() : in.recipe(), key, strand);
+          node(), generator_, node().inputs().empty() ? Recipe() : in.recipe(node().input()), key,
+          strand);
       node().runtime().before_start(std::make_shared<Replay>(node(), pass));
       return pass;
     });
@@ -294,7 +295,7 @@ class GeneratorCursor final : public Cursor {
     if (passed_on_ > 0) pass_->write(out);
   }
   void restore_state(RecipeReader& in) override {
-    passed_on_ = in.index();
+    passed_on_ = in.index(INT64_MAX / 2);
     if (passed_on_ == 0) return;
     pass_ = form_.read_pass(in);
     pass_->continues_at = passed_on_;

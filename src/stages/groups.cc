@@ -29,8 +29,8 @@ class GroupForm final : public PartsForm {
   }
 };
 
-Recipes read_group(RecipeReader& in) {
-  Recipes rows = in.recipes();
+Recipes read_group(RecipeReader& in, const Node& node) {
+  Recipes rows = in.recipes(node.input());
   if (rows.empty() || !std::ranges::all_of(rows, is_held)) damaged("a group has no held rows");
   return rows;
 }
@@ -97,7 +97,8 @@ class GroupCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     for (size_t left = in.length(); left > 0; --left) {
       const int64_t key = in.integer();
-      groups_[key] = read_group(in);
+      groups_[key] = read_group(in, node_);
+      if (size_ && std::ssize(groups_[key]) >= *size_) damaged("an unfinished group is too full");
     }
     input_->restore(in);
   }
@@ -141,7 +142,9 @@ class GroupStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    return node.state<GroupForm>().make(read_group(in));
+    Recipes rows = read_group(in, node);
+    require_stored_rows(node, std::ssize(rows));
+    return node.state<GroupForm>().make(std::move(rows));
   }
 
   void write(PlanWriter& out) const override {

@@ -171,9 +171,9 @@ class InterleaveCursor final : public Cursor {
   void restore_inners(auto& inners, RecipeReader& in) {
     inners.resize(in.length());
     for (Inner& inner : inners) {
-      inner.ahead.restore(in);
+      inner.ahead.restore(in, node_.input(1));
       if (!in.flag()) continue;
-      Recipe bindings = held_recipe(Held::read(in));
+      Recipe bindings = held_recipe(in.held(node_.input(0)));
       std::vector<int64_t> integers(node_.stage().input().spec().size());
       for (int64_t& value : integers) value = in.integer();
       open_inner(inner, std::move(bindings), std::move(integers), in.index());
@@ -191,7 +191,7 @@ class InterleaveCursor final : public Cursor {
   }
 
   void restore_state(RecipeReader& in) override {
-    position_ = in.index();
+    position_ = in.index(INT64_MAX / 2);
     input_->restore(in);
     restore_inners(cycle_, in);
     restore_inners(upcoming_, in);
@@ -251,6 +251,7 @@ class InterleaveStage final : public Stage, public ReadsShards {
     return kind() == kInterleave ? text("{}, {}", cycle_.length, cycle_.block) : "";
   }
   bool drops_elements() const override { return true; }
+  const Scope* bound_scope() const override { return scope_.get(); }
 
   // Only if its function does nothing but open the file that its bindings name.
   std::optional<ShardList> shard_list() const override {

@@ -30,7 +30,7 @@ class DeferredMapCursor final : public Cursor {
     input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    position_ = in.index();
+    position_ = in.index(INT64_MAX / 2);
     input_->restore(in);
   }
 

@@ -75,7 +75,7 @@ std::function<void(std::span<Recipe>, int64_t)> Mapper::probe(const Context& con
 
 Recipe Mapper::read(RecipeReader& in) {
   const uint64_t draw = mapping_.draws() ? in.word() : 0;
-  Recipe recipe = in.recipe();
+  Recipe recipe = in.recipe(node_.input());
   apply(recipe, draw);
   return recipe;
 }

@@ -14,7 +14,8 @@ class MixCursor final : public Cursor {
  public:
   MixCursor(Node& node, const Context& context, size_t first_input, PickerPtr picker,
             bool stop_on_empty)
-      : picker_(std::move(picker)),
+      : node_(node),
+        picker_(std::move(picker)),
         sides_(node.inputs().size() - first_input),
         num_live_(sides_.size()),
         stop_on_empty_(stop_on_empty) {
@@ -121,10 +122,10 @@ class MixCursor final : public Cursor {
       pick = static_cast<int32_t>(in.index(std::ssize(sides_) + 1)) - 1;
       owe(pick);
     }
-    errors_.restore(in);
+    errors_.restore(in, node_);
     for (Side& side : sides_) {
       if (in.flag()) {
-        side.ready.restore(in);
+        side.ready.restore(in, node_);
         side.cursor->restore(in);
       } else {
         side.cursor.reset();
@@ -138,6 +139,7 @@ class MixCursor final : public Cursor {
     }
   }
 
+  const Node& node_;
   PickerPtr picker_;
   Picker::Picks picks_;
   RecipeQueue errors_;

@@ -56,6 +56,15 @@ void append_positions(const Form* form, std::span<const int64_t> positions, Reci
   }
 }
 
+void require_stored_rows(const Node& node, int64_t rows) {
+  for (const TensorSpec& component : node.stage().spec()) {
+    const Shape& shape = component.shape;
+    if (shape.rank() > 0 && shape[0] != Shape::kUnknown && shape[0] != rows) {
+      damaged(text("an element of {} has {} rows, not {}", node.label(), rows, shape[0]));
+    }
+  }
+}
+
 void PartsForm::write(const Recipe& recipe, RecipeWriter& out) const {
   out.stage(node());
   out.recipes(Parts::of(recipe));

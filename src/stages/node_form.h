@@ -27,6 +27,9 @@ class NodeForm : public Form, public NodeState {
 // Appends a recipe of `form` for each position.
 void append_positions(const Form* form, std::span<const int64_t> positions, Recipes& out);
 
+// For reading a recipe that stacks `rows` rows. Throws if the node's spec has another number.
+void require_stored_rows(const Node& node, int64_t rows);
+
 // The base of a form whose recipes are just Parts.
 class PartsForm : public NodeForm {
  public:
@@ -36,7 +39,7 @@ class PartsForm : public NodeForm {
     return {.form = this, .payload = make_ref<Parts>(std::move(parts))};
   }
 
-  // Read it back with make(in.recipes()).
+  // Read it back with make() and RecipeReader::recipes().
   void write(const Recipe& recipe, RecipeWriter& out) const override;
 };
 

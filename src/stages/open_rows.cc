@@ -35,7 +35,7 @@ void OpenRows::save(RecipeWriter& out) const {
 
 void OpenRows::restore(RecipeReader& in) {
   rows_.resize(in.length());
-  for (RowSpans& row : rows_) row = read_pieces(in);
+  for (RowSpans& row : rows_) row = read_pieces(in, form_.node().input());
   for (size_t row = 0; row < rows_.size(); ++row) {
     for (const int64_t length : lengths_) room_.push_back(in.index(length + 1));
   }

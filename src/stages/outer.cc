@@ -54,9 +54,10 @@ class OuterStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    return {.form = &node.state<OuterForm>(indexes_),
-            .position = in.index(INT32_MAX),
-            .payload = Held::read(in)};
+    const Node& bindings = node.source_of_bindings(*scope_);
+    const int64_t width = read_number_of_bindings(in, bindings);
+    return {
+        .form = &node.state<OuterForm>(indexes_), .position = width, .payload = in.held(bindings)};
   }
 
   void write(PlanWriter& out) const override {
@@ -79,6 +80,12 @@ const bool kOuterStageRegistered = register_stage("outer_element", [](PlanReader
 });
 
 }  // namespace
+
+int64_t read_number_of_bindings(Reader& in, const Node& bindings) {
+  const int64_t width = in.index();
+  if (width != std::ssize(bindings.stage().spec())) damaged("an outer element has the wrong width");
+  return width;
+}
 
 bool any_symbolic(std::span<const Value> values) {
   return std::ranges::any_of(values, &Value::is_symbolic);

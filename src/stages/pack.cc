@@ -153,9 +153,9 @@ class PackCursor final : public Cursor {
     input_.save(out);
   }
   void restore_state(RecipeReader& in) override {
-    closed_.restore(in);
+    closed_.restore(in, form_.node());
     open_.restore(in);
-    if (in.flag()) rest_ = RowSpan::read(in);
+    if (in.flag()) rest_ = RowSpan::read(in, form_.node().input());
     if (rest_.count == RowSpan::kWhole) damaged("the rest of a sequence has no size");
     input_.restore(in);
   }
@@ -200,7 +200,7 @@ class PackStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    return node.state<PackForm>(packing_).make(read_pieces(in));
+    return node.state<PackForm>(packing_).make(read_pieces(in, node.input()));
   }
 
   void write(PlanWriter& out) const override {

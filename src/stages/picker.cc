@@ -154,8 +154,8 @@ class ReadingPicker final : public Picker {
     ahead_->save(out, chunk_ ? std::span(chunk_->recipes).subspan(next_) : std::span<Recipe>());
   }
   void restore(RecipeReader& in) override {
-    position_ = in.index();
-    ahead_->restore(in);
+    position_ = in.index(INT64_MAX / 2);
+    ahead_->restore(in, [&] { return in.recipes(node_.input()); });
   }
 
  private:

@@ -65,10 +65,10 @@ void RowSpan::write(RecipeWriter& out) const {
   element->write(out);
 }
 
-RowSpan RowSpan::read(RecipeReader& in) {
+RowSpan RowSpan::read(RecipeReader& in, const Node& giver) {
   const int64_t count = in.index(INT64_MAX / 2) - 1;
   const int64_t first = count == kWhole ? 0 : in.index(INT64_MAX / 2);
-  return {Held::read(in), first, count};
+  return {in.held(giver), first, count};
 }
 
 void write_pieces(const RowSpans& pieces, RecipeWriter& out) {
@@ -76,9 +76,9 @@ void write_pieces(const RowSpans& pieces, RecipeWriter& out) {
   for (const RowSpan& piece : pieces) piece.write(out);
 }
 
-RowSpans read_pieces(RecipeReader& in) {
-  RowSpans pieces(in.length());
-  for (RowSpan& piece : pieces) piece = RowSpan::read(in);
+RowSpans read_pieces(RecipeReader& in, const Node& giver) {
+  RowSpans pieces;
+  for (size_t left = in.length(); left > 0; --left) pieces.push_back(RowSpan::read(in, giver));
   return pieces;
 }
 

@@ -27,13 +27,14 @@ struct RowSpan {
   RowSpan take(int64_t rows);
 
   void write(RecipeWriter& out) const;
-  static RowSpan read(RecipeReader& in);
+  static RowSpan read(RecipeReader& in, const Node& giver);
 };
 
 using RowSpans = std::vector<RowSpan>;
 
 void write_pieces(const RowSpans& pieces, RecipeWriter& out);
-RowSpans read_pieces(RecipeReader& in);
+// They are of elements of `giver`.
+RowSpans read_pieces(RecipeReader& in, const Node& giver);
 
 // The base of a form whose recipes are lists of pieces.
 class PiecesForm : public NodeForm {
@@ -42,7 +43,7 @@ class PiecesForm : public NodeForm {
 
   Recipe make(RowSpans pieces) const;
 
-  // Read it back with make(read_pieces(in)).
+  // Read it back with make() and read_pieces().
   void write(const Recipe& recipe, RecipeWriter& out) const final;
   std::string origin(const Recipe& recipe) const final;
   void compute(Workspace& workspace, const Recipe& recipe, std::span<Slot> out) const final;

@@ -57,7 +57,7 @@ ProbingStage::ProbingStage(std::string_view kind, StagePtr source, GraphPtr func
   }
 }
 
-Recipe ProbingStage::read_recipe(Node& node, RecipeReader& in) const {
+Recipe ProbingStage::read_work(Node& node, RecipeReader& in) const {
   in.index(1);  // See Mapping::is_probe().
   return node.state<Mapper>(probe_.mapping()).read(in);
 }

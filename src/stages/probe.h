@@ -46,7 +46,7 @@ class ProbingStage : public Stage {
   std::string notes(Rewriting rewriting) const final { return probe_.notes(rewriting); }
 
   // For a node whose state is its Mapper. Only workers are sent these recipes.
-  Recipe read_recipe(Node& node, RecipeReader& in) const override;
+  Recipe read_work(Node& node, RecipeReader& in) const override;
 
  protected:
   ProbingStage(std::string_view kind, StagePtr source, GraphPtr function, bool ordered);

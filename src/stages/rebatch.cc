@@ -64,6 +64,17 @@ void check_rebatch_sizes(const std::vector<int64_t>& sizes) {
   if (std::ranges::count(sizes, 0) == std::ssize(sizes)) invalid("a batch size must be above 0");
 }
 
+int64_t rows_in_stored_pieces(const RowSpans& pieces) {
+  int64_t rows = 0;
+  for (const RowSpan& piece : pieces) {
+    if (piece.count == RowSpan::kWhole || piece.count > INT64_MAX - rows) {
+      damaged("a piece of a batch has no size");
+    }
+    rows += piece.count;
+  }
+  return rows;
+}
+
 class RebatchCursor final : public Cursor {
  public:
   RebatchCursor(Node& node, const Context& context, std::vector<int64_t> sizes, bool drop_remainder)
@@ -125,8 +136,9 @@ class RebatchCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     turn_ = in.index(std::ssize(sizes_));
     rows_ = std::min(in.index(), sizes_[turn_]);
-    batch_ = read_pieces(in);
-    if (in.flag()) rest_ = RowSpan::read(in);
+    batch_ = read_pieces(in, form_.node().input());
+    if (rows_in_stored_pieces(batch_) != rows_) damaged("an unfinished batch does not add up");
+    if (in.flag()) rest_ = RowSpan::read(in, form_.node().input());
     if (rest_.count == RowSpan::kWhole) damaged("the rest of a batch has no size");
     input_.restore(in);
   }
@@ -193,7 +205,9 @@ class RebatchStage final : public Stage, public MakesBatches {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    return node.state<RebatchForm>().make(read_pieces(in));
+    RowSpans pieces = read_pieces(in, node.input());
+    require_stored_rows(node, rows_in_stored_pieces(pieces));
+    return node.state<RebatchForm>().make(std::move(pieces));
   }
 
   void write(PlanWriter& out) const override {

@@ -191,6 +191,7 @@ class RecordsCursor final : public Cursor {
     paths_->restore(in);
     if (!in.flag()) return;
     FilePlace place{{.path = "", .first = in.integer(), .count = in.integer()}};
+    if (place.shard.first < 0) damaged("a shard starts before its file");
     if (in.flag()) {
       place.file = SourceFile::read(in, form_.reading());
       place.shard.path = place.file->path();

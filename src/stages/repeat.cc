@@ -53,7 +53,7 @@ class RepeatCursor final : public Cursor {
     if (input_) input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    pass_ = in.index();
+    pass_ = in.index(INT64_MAX / 2);
     pass_is_empty_ = in.flag();
     if (!in.flag()) return;
     open_pass();

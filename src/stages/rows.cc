@@ -6,6 +6,7 @@
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
 #include "stages/node_form.h"
+#include "stages/outer.h"
 
 namespace feedline::stages {
 namespace {
@@ -139,9 +140,11 @@ class RowsStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    const int64_t row = in.index();
-    const Form& form = node.state<BoundRowForm>(bound_.indexes, in.index(INT32_MAX));
-    return {.form = &form, .position = row, .payload = Held::read(in)};
+    const int64_t row = in.index(INT64_MAX / 2);
+    const Node& bindings = node.source_of_bindings(*bound_.scope);
+    const auto width = static_cast<size_t>(read_number_of_bindings(in, bindings));
+    const Form& form = node.state<BoundRowForm>(bound_.indexes, width);
+    return {.form = &form, .position = row, .payload = in.held(bindings)};
   }
 
   void write(PlanWriter& out) const override {

@@ -175,8 +175,8 @@ class ScanCursor final : public Cursor {
       require_matches(spec, state);
     }
     state_ = std::move(state);
-    ready_.restore(in);
-    pending_ = in.recipes();
+    ready_.restore(in, form_.node());
+    pending_ = in.recipes(form_.node().input());
     if (!std::ranges::all_of(pending_, is_held)) damaged("an input of scan is not held");
     input_->restore(in);
   }

@@ -12,7 +12,8 @@ namespace {
 class ShuffleCursor final : public Cursor {
  public:
   ShuffleCursor(Node& node, const Context& context, size_t capacity, uint64_t key)
-      : runtime_(node.runtime()),
+      : node_(node),
+        runtime_(node.runtime()),
         input_(node.input().open(context)),
         capacity_(capacity),
         stream_{.key = key} {
@@ -65,10 +66,11 @@ class ShuffleCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     drawn_ = in.count();
     stream_.fill(words_, drawn_ - (drawn_ % words_.size()));
-    buffer_ = in.recipes();
+    buffer_ = in.recipes(node_);
     input_->restore(in);
   }
 
+  const Node& node_;
   Runtime& runtime_;
   CursorPtr input_;
   size_t capacity_;

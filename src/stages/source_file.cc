@@ -142,7 +142,7 @@ void SourceFile::write(RecipeWriter& out) const {
 }
 
 Ref<SourceFile> SourceFile::read(RecipeReader& in, const RecordReading& reading) {
-  return in.shared<SourceFile>([&] {
+  return in.shared<SourceFile>(nullptr, [&] {
     const std::string path = remote::path_of_alias(in.string());
     FileVersion version{in.count(), Version::kNotSeen};
     const uint64_t ends = in.word();

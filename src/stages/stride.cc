@@ -26,7 +26,10 @@ struct Stride {
 class StrideCursor final : public Cursor {
  public:
   StrideCursor(Node& node, const Context& context, const Stride& stride)
-      : step_(stride.step), to_drop_(stride.first), left_(position_bound(stride.count)) {
+      : node_(node),
+        step_(stride.step),
+        to_drop_(stride.first),
+        left_(position_bound(stride.count)) {
     if (left_ > 0) input_ = node.input().open(context);
   }
 
@@ -65,12 +68,13 @@ class StrideCursor final : public Cursor {
     if (left_ > 0) input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    kept_.restore(in);
+    kept_.restore(in, node_);
     to_drop_ = in.index();
     left_ = std::clamp<int64_t>(in.integer(), 0, left_);
     if (left_ > 0) input_->restore(in);
   }
 
+  const Node& node_;
   CursorPtr input_;
   int64_t step_;
   int64_t to_drop_;

@@ -63,6 +63,12 @@ class TokensForm final : public PartsForm {
   TextGroupForm groups_;
 };
 
+Recipes read_forced_texts(RecipeReader& in, const Node& node) {
+  Recipes texts = in.recipes(node.input());
+  if (!std::ranges::all_of(texts, is_held)) damaged("a text is not forced");
+  return texts;
+}
+
 // Gathers the input into groups. Their bounds depend on timing, which no output does.
 class TextGroupCursor final : public Cursor {
  public:
@@ -95,8 +101,7 @@ class TextGroupCursor final : public Cursor {
     input_.save(out);
   }
   void restore_state(RecipeReader& in) override {
-    group_ = in.recipes();
-    if (!std::ranges::all_of(group_, is_held)) damaged("a text is not forced");
+    group_ = read_forced_texts(in, form_.node());
     input_.restore(in);
   }
 
@@ -121,6 +126,13 @@ class TokenizeCursor final : public BarrierCursor {
       bytes += form_.split(chunk.recipes[i], chunk.outcomes[i], out);
     }
     return bytes;
+  }
+
+  Recipes read_pending(RecipeReader& in) const override {
+    Recipes groups = in.work();
+    const auto is_group = [&](const Recipe& recipe) { return recipe.form == &form_.groups(); };
+    if (!std::ranges::all_of(groups, is_group)) damaged("a group of texts is something else");
+    return groups;
   }
 
   const TokensForm& form_;
@@ -167,12 +179,18 @@ class TokenizeStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    const auto& form = node.state<TokensForm>(tokenizing_);
-    Recipes parts = in.recipes();
-    const bool is_group = in.flag();
-    if (!std::ranges::all_of(parts, is_held) || (!is_group && parts.size() != 1)) {
-      damaged("a text is not forced");
+    Recipe recipe = read_work(node, in);
+    if (recipe.form != &node.state<TokensForm>(tokenizing_)) {
+      damaged("a group of texts stands for an element");
     }
+    return recipe;
+  }
+
+  Recipe read_work(Node& node, RecipeReader& in) const override {
+    const auto& form = node.state<TokensForm>(tokenizing_);
+    Recipes parts = read_forced_texts(in, node);
+    const bool is_group = in.flag();
+    if (!is_group && parts.size() != 1) damaged("an output of tokenize is not of one text");
     return is_group ? form.groups().make(std::move(parts)) : form.make(std::move(parts));
   }
 

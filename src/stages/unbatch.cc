@@ -79,7 +79,7 @@ class UnbatchCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     next_ = in.index();
     rows_ = next_ + in.index(INT64_MAX - next_);
-    if (next_ < rows_) current_ = {held_recipe(Held::read(in))};
+    if (next_ < rows_) current_ = {held_recipe(in.held(node_.input()))};
     input_->restore(in);
   }
 
@@ -110,7 +110,8 @@ class UnbatchStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    return {.form = &node.state<RowForm>(), .position = in.index(), .payload = Held::read(in)};
+    return {
+        .form = &node.state<RowForm>(), .position = in.index(), .payload = in.held(node.input())};
   }
 };
 

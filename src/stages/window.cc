@@ -95,9 +95,9 @@ class WindowCursor final : public Cursor {
   void restore_state(RecipeReader& in) override {
     windows_ = in.index(INT64_MAX / 2);
     first_ = in.index(INT64_MAX / 2);
-    buffer_ = in.recipes();
+    buffer_ = in.recipes(form_.node().input());
     has_failure_ = std::ranges::any_of(buffer_, &Recipe::has_failed);
-    ready_.restore(in);
+    ready_.restore(in, form_.node());
     input_->restore(in);
   }
 

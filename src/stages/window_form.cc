@@ -164,12 +164,20 @@ void WindowForm::write(const Recipe& recipe, RecipeWriter& out) const {
 
 Recipe WindowForm::read(RecipeReader& in) const {
   const int64_t position = in.index();
-  Ref<WindowBlock> block = in.shared<WindowBlock>([&] {
-    Recipes list = in.recipes();
+  Ref<WindowBlock> block = in.shared<WindowBlock>(&node(), [&] {
+    Recipes list = in.recipes(node().input());
     const int64_t size = in.index() + 1;
     return make_ref<WindowBlock>(std::move(list), size, in.index() + 1);
   });
   if (position >= std::ssize(block->recipes)) damaged("a window has no rows");
+  // A short window is kept if it fails, so an error that it does not reach must not excuse it.
+  const int64_t span = std::ssize(block->window_at(position));
+  const int64_t rows = divide_rounding_up(span, block->stride);
+  if (!block->has_failed()) {
+    require_stored_rows(node(), rows);
+  } else if (rows != std::ssize(block->recipes)) {
+    damaged("a window shares its block with an error");
+  }
   return {.form = this, .position = position, .payload = std::move(block)};
 }
 

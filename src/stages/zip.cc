@@ -75,7 +75,7 @@ class ZipCursor final : public Cursor {
   }
   void restore_state(RecipeReader& in) override {
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      columns_[i].restore(in);
+      columns_[i].restore(in, form_.node().input(i));
       inputs_[i]->restore(in);
     }
   }
@@ -113,8 +113,10 @@ class ZipStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    Recipes parts = in.recipes();
-    if (parts.size() != inputs().size()) damaged("a tuple has the wrong number of parts");
+    if (in.length() != inputs().size()) damaged("a tuple has the wrong number of parts");
+    Recipes parts;
+    parts.reserve(inputs().size());
+    for (const Node* input : node.inputs()) parts.push_back(in.recipe(*input));
     return node.state<ZipForm>().make(std::move(parts));
   }
 };

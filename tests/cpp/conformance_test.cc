@@ -248,7 +248,7 @@ TEST_P(Conformance, SendsItsPlanAndRecipesToAnotherRun) {
     out.recipes(sender.pull());
     const Encoded work = out.finish();
     RecipeReader in(work, worker.nodes());
-    EXPECT_EQ(worker.compute(in.recipes()), c.elements);
+    EXPECT_EQ(worker.compute(in.work()), c.elements);
     in.expect_end();
   });
 }

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "api/access.h"
+#include "manual_run.h"
 #include "plan/plan_wire.h"
 #include "runtime/workers/worker_run.h"
 #include "support.h"
@@ -50,6 +51,15 @@ TEST(Workers, FillACacheThatStaysWithTheRun) {
     EXPECT_EQ(read(cached), read(Dataset::range(9)));
     EXPECT_EQ(calls, 9);
   }
+}
+
+TEST(Workers, ComputeRestoredElementsForABarrier) {
+  const Dataset dataset = squares(24).batch(2).ignore_errors().shuffle(6, 1).unbatch();
+  ManualRun run(DatasetAccess::stage_of(dataset));
+  run.pull(2);
+  Iterator resumed = dataset.with_options({.workers = workers_in_threads(2)}).iterator();
+  resumed.restore(run.save());
+  EXPECT_EQ(read(resumed), from(read(dataset), 2));
 }
 
 TEST(Workers, NameAnOpThatTheyLack) {

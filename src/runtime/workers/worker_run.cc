@@ -49,7 +49,7 @@ WorkerRun::~WorkerRun() { nodes_->on_stop(); }
 Parcel WorkerRun::serve(const Parcel& request) {
   const WorkRequest work = WorkRequest::unpack(request);
   RecipeReader in(work.recipes, *nodes_);
-  const Recipes recipes = in.recipes();
+  const Recipes recipes = in.work();
   in.expect_end();
 
   const auto sources = std::make_shared<SourceLog>();

@@ -85,7 +85,7 @@ class ParquetForm final : public NodeForm {
       group->sent_row = std::move(values);
     } else {
       group = in.shared<RowGroup>(
-          [&] { return make_ref<RowGroup>(in.index(num_groups()), in.restore_token()); });
+          &node(), [&] { return make_ref<RowGroup>(in.index(num_groups()), in.restore_token()); });
     }
     if (row >= place_of(*group).rows) damaged("a row is past its group");
     return {this, row, 0, std::move(group)};

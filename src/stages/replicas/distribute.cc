@@ -71,7 +71,7 @@ class DistributeCursor final : public Cursor {
     input_->save(out);
   }
   void restore_state(RecipeReader& in) override {
-    steps_ = in.index();
+    steps_ = in.index(INT64_MAX / 2);
     input_->restore(in);
   }
 
@@ -172,7 +172,7 @@ class DistributeStage final : public Stage {
   }
 
   Recipe read_recipe(Node& node, RecipeReader& in) const override {
-    Recipes parts = in.recipes();
+    Recipes parts = in.recipes(node.input());
     if (parts.size() != 1) damaged("a replica's step has no batch");
     return node.state<DistributeForm>(choice_).make(std::move(parts));
   }

@@ -1,5 +1,5 @@
-// Iterator states and plans. The targets read them and write them again, but run nothing: what they
-// name may be any file, and any amount of work.
+// Iterator states and plans. The targets read them and write them again. A plan is never run, nor
+// is a state of files: what they name may be any file, and any amount of work.
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "api/access.h"
+#include "base/tensors.h"
 #include "runtime/root_cursor.h"
 #include "runtime/serial_run.h"
 #include "target.h"
@@ -29,11 +30,21 @@ std::vector<Dataset> pipelines_to_fuzz(const std::string& file_of_lines) {
   };
   const auto same = [](const Expr& /*key*/, const Dataset& group) { return group; };
   const auto sevens = [] {
-    return [] { return std::optional(Element{Tensor::scalar<int64_t>(7)}); };
+    // It ends, since a state may ask for a replay of any length.
+    return [left = 12]() mutable -> std::optional<Element> {
+      if (left-- <= 0) return std::nullopt;
+      return Element{Tensor::scalar<int64_t>(7)};
+    };
   };
+  const auto twice = [](const Exprs& x) { return Exprs{x[0] * 2}; };
+  const auto thrice = [](const Exprs& x) { return Dataset::from_tensors(x).repeat(3); };
+  const auto rows = [](const Exprs& x) { return Dataset::from_tensor_slices(x); };
   const Dataset numbers = Dataset::range(12);
   const Dataset stream = numbers.filter(is_small);
   const Dataset generated = Dataset::from_generator(sevens, {{DType::kInt64, Shape()}});
+  const Dataset pairs = numbers.batch(2, true);
+  const Dataset words = Dataset::from_tensors({Tensor::scalar(Bytes("word"))}).repeat(12);
+  const Dataset choices = numbers.map([](const Exprs& x) { return Exprs{x[0] % 2}; });
   const Dataset path = Dataset::from_tensors({Tensor::scalar(Bytes(file_of_lines))});
   return {
       numbers.map(jitter).batch(2).shuffle(3, 1).repeat(2),
@@ -44,6 +55,18 @@ std::vector<Dataset> pipelines_to_fuzz(const std::string& file_of_lines) {
       numbers.group_by_window(remainder, same, 2).window(3, 1).shuffle(2, 1),
       Dataset::sample_from_datasets({generated, stream.split({0.5, 0.5})[0]}, {1, 2}, 1),
       Dataset::text_lines(path).shuffle(2, 1).ignore_errors().batch(2).distribute({2, 1}),
+      Dataset::zip({words.shuffle(2, 1), pairs.shuffle(2, 1), Dataset::random(1)}).shuffle(2, 1),
+      stream.batch(2, true).map(twice).shuffle(2, 1).concatenate(numbers.batch(3)).shuffle(2, 1),
+      stream.batch(2).padded_batch(2).repeat(3).shuffle(2, 1),
+      numbers.batch(3).rebatch({2}, true).shuffle(2, 1),
+      numbers.map(twice).window(4, 1, 1, true).shuffle(3, 1),
+      numbers.flat_map(thrice).shuffle(4, 1).shard(2, 1),
+      numbers.batch(3).interleave(rows, 2).shuffle(3, 1),
+      numbers.group_by_window(remainder, same, 2).shuffle(3, 1),
+      Dataset::zip({numbers.map(twice).cache(), stream.cache()}).shuffle(3, 1),
+      Dataset::zip({generated.shuffle(2, 1), words}).shuffle(2, 1),
+      Dataset::choose_from_datasets({numbers, stream}, choices).enumerate().shuffle(2, 1),
+      stream.batch(2).distribute({2, 1}).shuffle(2, 1),
   };
 }
 
@@ -84,16 +107,41 @@ const std::vector<PausedPipeline>& paused_pipelines() {
   return all;
 }
 
-// The run has stopped by the time that its jobs are called, so they replay and read nothing.
-void restore_and_save(const StagePtr& plan, const Progress& progress) {
+// The pulls are counted, since a state may leave a cursor with endless work and no element.
+void compute_some(SerialRun& run, RootCursor& cursor) {
+  constexpr int kPulls = 16;
+  Recipes pulled;
+  for (int i = 0; i < kPulls; ++i) {
+    run.run_jobs();
+    if (cursor.pull(pulled, 2) == Flow::kEnd) break;
+  }
+  const ElementSpec& spec = run.nodes().plan()->spec();
+  Workspace workspace(run);
+  workspace.begin(Lane::kUser);
+  for (const Recipe& recipe : pulled) {
+    std::vector<Slot> slots(spec.size());
+    const Outcome outcome = workspace.try_compute(recipe, slots, "");
+    try {
+      if (!outcome.error) require_matches(spec, outcome.values);
+    } catch (const Error& error) {
+      throw std::logic_error(text("a state gave an element of another spec: {}", error.what()));
+    }
+  }
+  workspace.end();
+}
+
+// A run of files has stopped by the time that its jobs are called, so they read nothing.
+void restore_and_run(const StagePtr& plan, const Progress& progress) {
   SerialRun run(plan, zero_draws(*plan));
-  RootCursor(run.nodes(), progress).snapshot();
+  RootCursor cursor(run.nodes(), progress);
+  cursor.snapshot();
+  if (!plan->traits().has_files) compute_some(run, cursor);
 }
 
 // The input is the payload, which is sealed after the mutation so that it gets past the checksum.
 void fuzz_state(std::string_view payload) {
   const StagePtr& plan = paused_pipelines()[0].plan;
-  restore_and_save(plan, deserialize_state(*plan, seal(kFuzzedState, payload)).progress);
+  restore_and_run(plan, deserialize_state(*plan, seal(kFuzzedState, payload)).progress);
 }
 
 std::vector<std::string> state_seeds() {
@@ -111,7 +159,7 @@ void fuzz_cursors(std::string_view input) {
   const std::vector<PausedPipeline>& all = paused_pipelines();
   auto [plan, snapshot] = all[static_cast<uint8_t>(input[0]) % all.size()];
   snapshot.cursors.bytes = input.substr(1);
-  restore_and_save(plan, {snapshot.position, snapshot});
+  restore_and_run(plan, {snapshot.position, snapshot});
 }
 
 std::vector<std::string> cursor_seeds() {
