@@ -1,5 +1,7 @@
 #include "workers_in_threads.h"
 
+#include <deque>
+#include <mutex>
 #include <thread>
 
 #include "runtime/workers/worker_run.h"
@@ -14,20 +16,29 @@ class ThreadTransport final : public Transport {
 
   void start(int worker) override {
     workers_[worker] = {std::make_unique<WorkerRun>(shipment_.plan, shipment_.user_code),
-                        {Reply::Kind::kAnswered}};
+                        {{Reply::Kind::kAnswered}}};
   }
 
   void send(int worker, const Parcel& request) override {
     Worker& own = workers_[worker];
-    const Fate fate = fate_ ? fate_() : Fate::kServes;
-    if (fate == Fate::kServes) own.reply = {Reply::Kind::kAnswered, own.run->serve(request)};
-    if (fate == Fate::kDies) own.reply = {Reply::Kind::kLost, {}, "died"};
+    if (own.fate != Fate::kServes) return;
+    own.fate = fate_ ? fate_() : Fate::kServes;
+    if (own.fate == Fate::kHangs) return;
+    Reply reply = own.fate == Fate::kServes ? Reply{Reply::Kind::kAnswered, own.run->serve(request)}
+                                            : Reply{Reply::Kind::kLost, {}, "died"};
+    const std::lock_guard lock(mutex_);
+    own.replies.push_back(std::move(reply));
   }
 
   Reply receive(int worker, Nanos longest_wait) override {
-    Reply reply = std::exchange(workers_[worker].reply, {});
-    if (reply.kind == Reply::Kind::kNotYet) std::this_thread::sleep_for(longest_wait);
-    return reply;
+    std::deque<Reply>& replies = workers_[worker].replies;
+    if (const std::lock_guard lock(mutex_); !replies.empty()) {
+      Reply reply = std::move(replies.front());
+      replies.pop_front();
+      return reply;
+    }
+    std::this_thread::sleep_for(longest_wait);
+    return {};
   }
 
   void stop() override {}
@@ -35,11 +46,13 @@ class ThreadTransport final : public Transport {
  private:
   struct Worker {
     std::unique_ptr<WorkerRun> run;
-    Reply reply;
+    std::deque<Reply> replies;
+    Fate fate = Fate::kServes;
   };
 
   Shipment shipment_;
   std::function<Fate()> fate_;
+  std::mutex mutex_;
   std::vector<Worker> workers_;
 };
 

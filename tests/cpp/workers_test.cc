@@ -1,8 +1,11 @@
 #include <atomic>
+#include <mutex>
+#include <thread>
 
 #include "api/access.h"
 #include "manual_run.h"
 #include "plan/plan_wire.h"
+#include "runtime/workers/pool.h"
 #include "runtime/workers/worker_run.h"
 #include "support.h"
 #include "workers_in_threads.h"
@@ -33,6 +36,39 @@ TEST(Workers, AreNotLostWithoutEnd) {
   EXPECT_TRUE(fails([&] { first_of(squares(4).batch(2).with_options(options)); },
                     Code::kFailedPrecondition,
                     {"3 workers in a row", "died", "(at value 0 of range#0)"}));
+}
+
+// One worker, which echoes its first request only once it has a second.
+class PairingTransport final : public Transport {
+ public:
+  void start(int /*worker*/) override {}
+  void send(int /*worker*/, const Parcel& request) override {
+    const std::lock_guard lock(mutex_);
+    heads_.push_back(request.head);
+  }
+  Reply receive(int /*worker*/, Nanos /*longest_wait*/) override {
+    const std::lock_guard lock(mutex_);
+    if (answered_ > 0 && heads_.size() < 3) return {};
+    return {Reply::Kind::kAnswered, {heads_.at(answered_++), {}}};
+  }
+  void stop() override {}
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> heads_{""};  // The first reply confirms the plan.
+  size_t answered_ = 0;
+};
+
+TEST(Workers, HaveTheirNextRequestBeforeTheyReply) {
+  WorkerPool pool(std::make_unique<PairingTransport>(), {1, std::chrono::seconds(10), Nanos(0)});
+  const WorkerPool::Poll poll = [] { std::this_thread::yield(); };
+  pool.start(poll);
+  const auto ask = [&](const std::string& head) {
+    const WorkerPool::Answer answer = pool.ask({head, {}}, /*alone=*/false, poll);
+    EXPECT_EQ(answer.reply.value_or(Parcel()).head, head) << answer.loss;
+  };
+  const std::jthread other(ask, "one");
+  ask("two");
 }
 
 TEST(Workers, FillACacheThatStaysWithTheRun) {

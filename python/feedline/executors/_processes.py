@@ -57,7 +57,7 @@ class _Process:
                 env=_ONE_THREAD | dict(os.environ),
                 start_new_session=True,  # Ctrl-C is for the program, which then ends its workers.
             )
-        self.in_use = threading.Lock()
+        self.sending, self.receiving = threading.Lock(), threading.Lock()
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -69,7 +69,7 @@ class _Process:
         self._process.wait()
         with contextlib.suppress(OSError):
             self.channel.shutdown(socket.SHUT_RDWR)
-        with self.in_use:
+        with self.sending, self.receiving:
             self.channel.close()
 
     def fate(self) -> str:
@@ -102,7 +102,7 @@ class _LocalWorkers:
     def send(self, worker: int, request: Buffers) -> None:
         process = self._processes[worker]
         try:
-            with process.in_use:
+            with process.sending:
                 _channel.send(process.channel, 0, request)
         except OSError:
             process.kill()  # `receive` reports it.
@@ -110,7 +110,7 @@ class _LocalWorkers:
     def receive(self, worker: int, seconds: float) -> tuple[Reply, Any]:
         process = self._processes[worker]
         try:
-            with process.in_use:
+            with process.receiving:
                 readable = select.poll()
                 readable.register(process.channel, select.POLLIN)
                 if not readable.poll(seconds * 1000):

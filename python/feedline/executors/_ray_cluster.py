@@ -49,6 +49,8 @@ def _start_local() -> None:
         # Or Ray would keep a new one in that folder, where its workers do not look.
         RAY_AUTH_TOKEN=os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+        # By default it frees once a second, and meanwhile fills fresh memory with batches.
+        RAY_free_objects_period_milliseconds="0",
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_URL="nowhere:",  # Some releases report that reports are off.
     ):

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class RayWorkers:
         self._cargo = ray.put([np.frombuffer(each, np.uint8) for each in cargo])
         self._options = options
         self._actors: dict[int, Any] = {}
-        self._awaited: dict[int, Any] = {}
+        self._awaited: dict[int, deque[Any]] = {}
         self._changing = threading.Lock()
 
     def start(self, worker: int) -> None:
@@ -44,22 +45,24 @@ class RayWorkers:
             self._kill(worker)
             if self._cargo is not None:
                 self._actors[worker] = _actor_class().options(**self._options).remote()
-                self._awaited[worker] = self._actors[worker].load.remote(self._cargo)
+                self._awaited[worker] = deque([self._actors[worker].load.remote(self._cargo)])
 
     def send(self, worker: int, request: Buffers) -> None:
-        if actor := self._actors.get(worker):
-            self._awaited[worker] = actor.serve.remote(request)
+        awaited = self._awaited.get(worker)
+        if (actor := self._actors.get(worker)) and awaited is not None:
+            awaited.append(actor.serve.remote(request))
 
     def receive(self, worker: int, seconds: float) -> tuple[Reply, Any]:
         if not ray.is_initialized():  # Any other call would start it again.
             return Reply.REFUSED, "Ray has been shut down"
         try:
-            kind, result = ray.get(self._awaited[worker], timeout=seconds)
+            awaited = self._awaited[worker]
+            kind, result = ray.get(awaited[0], timeout=seconds)
         except ray.exceptions.GetTimeoutError:
             return Reply.NOT_YET, ""
         except (ray.exceptions.RayError, KeyError) as error:
             return Reply.LOST, f"was lost ({type(error).__name__}: {str(error).strip()[-300:]})"
-        self._awaited.pop(worker, None)
+        awaited.popleft()
         return Reply(kind), result
 
     def stop(self) -> None:

@@ -10,6 +10,8 @@ namespace {
 using ReplyKind = Transport::Reply::Kind;
 
 constexpr Nanos kWorkerPollInterval = std::chrono::milliseconds(20);
+// Each wait costs Ray several messages. Stopping does not wait for one, since it ends the workers.
+constexpr Nanos kLongestReceive = std::chrono::milliseconds(200);
 // Starting takes longer than many a chunk may.
 constexpr Nanos kLeastTimeToStart = std::chrono::minutes(2);
 
@@ -24,7 +26,7 @@ class WorkerPool::Lease {
   ~Lease() {
     const std::lock_guard lock(pool_.mutex_);
     pool_.places_[worker_].is_taken = false;
-    pool_.returned_.notify_all();
+    pool_.changed_.notify_all();
   }
 
  private:
@@ -41,7 +43,7 @@ void WorkerPool::start(const Poll& poll) {
     restart(worker);
   }
   for (int worker = 0; worker < settings_.count; ++worker) {
-    for (; !places_[worker].is_ready; look_after(worker, kWorkerPollInterval)) {
+    while (!look_after(worker, kWorkerPollInterval)) {
       poll();
       if (Clock::now() - places_[worker].since > std::max(settings_.timeout, kLeastTimeToStart)) {
         fail(Code::kDeadlineExceeded, "worker {} has not started; there may be no room for {}",
@@ -52,7 +54,6 @@ void WorkerPool::start(const Poll& poll) {
 }
 
 void WorkerPool::restart(int worker) {
-  places_[worker].is_ready = false;
   places_[worker].since = Clock::now();
   transport_->start(worker);
 }
@@ -66,61 +67,113 @@ Transport::Reply WorkerPool::receive(int worker, Nanos longest_wait) {
   return reply;
 }
 
-void WorkerPool::look_after(int worker, Nanos longest_wait) {
+bool WorkerPool::look_after(int worker, Nanos longest_wait) {
   Place& place = places_[worker];
   const Transport::Reply reply = receive(worker, longest_wait);
-  if (reply.kind == ReplyKind::kAnswered) {
-    place.is_ready = true;
-    place.failed_starts = 0;
-  } else if (reply.kind == ReplyKind::kLost) {
+  if (reply.kind == ReplyKind::kLost) {
     if (++place.failed_starts == kMostFailedStarts) {
       fail(Code::kUnavailable, "worker {} cannot be started: it {}", worker, reply.cause);
     }
     restart(worker);
   }
+  if (reply.kind != ReplyKind::kAnswered) return false;
+  place.failed_starts = 0;
+  const std::lock_guard lock(mutex_);
+  place.is_ready = true;
+  return true;
 }
 
 // A replacement that never comes holds nobody up, as long as any worker is left.
-int WorkerPool::take_ready(const Poll& poll) {
+void WorkerPool::look_after_starters() {
   const Nanos time_to_start = std::max(settings_.timeout, kLeastTimeToStart);
-  while (true) {
-    poll();
-    int overdue = 0;
-    for (int worker = 0; worker < settings_.count; ++worker) {
-      Place& place = places_[worker];
-      if (const std::lock_guard lock(mutex_); std::exchange(place.is_taken, true)) continue;
-      if (place.is_ready) return worker;
-      const Lease lease(*this, worker);
-      look_after(worker, Nanos(0));
-      overdue += !place.is_ready && Clock::now() - place.since > time_to_start ? 1 : 0;
+  int overdue = 0;
+  for (int worker = 0; worker < settings_.count; ++worker) {
+    Place& place = places_[worker];
+    if (const std::lock_guard lock(mutex_); place.is_ready || std::exchange(place.is_taken, true)) {
+      continue;
     }
-    if (overdue == settings_.count) {
-      fail(Code::kDeadlineExceeded, "every worker was lost, and no new one has started");
-    }
-    std::unique_lock lock(mutex_);
-    returned_.wait_for(lock, kWorkerPollInterval, [&] {
-      return std::ranges::any_of(places_, [](const Place& p) { return !p.is_taken && p.is_ready; });
-    });
+    const Lease lease(*this, worker);
+    if (!look_after(worker, Nanos(0)) && Clock::now() - place.since > time_to_start) ++overdue;
+  }
+  if (overdue == settings_.count) {
+    fail(Code::kDeadlineExceeded, "every worker was lost, and no new one has started");
   }
 }
 
 // `poll` throws only when the run stops, and then so do the workers. So none is left owing a reply.
-WorkerPool::Answer WorkerPool::ask(const Parcel& request, const Poll& poll) {
-  const int worker = take_ready(poll);
-  const Lease lease(*this, worker);
-  const Clock::time_point start = Clock::now();
-  transport_->send(worker, request);
+WorkerPool::Answer WorkerPool::ask(const Parcel& request, bool alone, const Poll& poll) {
   while (true) {
-    Transport::Reply reply = receive(worker, kWorkerPollInterval);
-    if (reply.kind == ReplyKind::kAnswered) return {std::move(reply.parcel)};
+    const Ticket ticket = send(request, alone, poll);
+    if (wait_for_turn(ticket, poll)) return collect(ticket.worker, poll);
+  }
+}
+
+WorkerPool::Ticket WorkerPool::send(const Parcel& request, bool alone, const Poll& poll) {
+  const auto has_room = [alone](const Place& place) { return place.has_room(alone); };
+  while (true) {
+    poll();
+    look_after_starters();
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, kWorkerPollInterval,
+                           [&] { return std::ranges::any_of(places_, has_room); })) {
+      continue;
+    }
+    const auto place = std::ranges::min_element(places_, {}, [&](const Place& each) {
+      return has_room(each) ? each.load() : kMostRequestsEach;
+    });
+    const Ticket ticket{static_cast<int>(place - places_.begin()), place->next++};
+    if (alone) place->last_alone = ticket.number;
+    place->is_taken = true;
+    lock.unlock();
+    const Lease lease(*this, ticket.worker);
+    transport_->send(ticket.worker, request);
+    return ticket;
+  }
+}
+
+bool WorkerPool::wait_for_turn(Ticket ticket, const Poll& poll) {
+  const Place& place = places_[ticket.worker];
+  for (;; poll()) {
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, kWorkerPollInterval, [&] { return place.due >= ticket.number; })) {
+      return place.due == ticket.number;
+    }
+  }
+}
+
+WorkerPool::Answer WorkerPool::collect(int worker, const Poll& poll) {
+  const Clock::time_point start = Clock::now();
+  while (true) {
+    Transport::Reply reply = receive(worker, std::min(kLongestReceive, settings_.timeout));
+    if (reply.kind == ReplyKind::kAnswered) {
+      const std::lock_guard lock(mutex_);
+      ++places_[worker].due;
+      changed_.notify_all();
+      return {std::move(reply.parcel)};
+    }
     poll();
     if (reply.kind == ReplyKind::kNotYet) {
       if (Clock::now() - start < settings_.timeout) continue;
       reply.cause = text("gave no answer in {:g} s", to_seconds(settings_.timeout));
     }
-    restart(worker);
+    replace(worker, poll);
     return {std::nullopt, text("worker {} {}", worker, reply.cause)};
   }
+}
+
+void WorkerPool::replace(int worker, const Poll& poll) {
+  Place& place = places_[worker];
+  for (;; poll()) {
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, kWorkerPollInterval, [&] { return !place.is_taken; })) continue;
+    place.is_taken = true;
+    place.is_ready = false;
+    place.due = place.next;
+    changed_.notify_all();
+    break;
+  }
+  const Lease lease(*this, worker);
+  restart(worker);
 }
 
 void WorkerPool::stop() {

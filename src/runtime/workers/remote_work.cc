@@ -85,7 +85,8 @@ JobPtr RemoteWork::stopping() {
   });
 }
 
-RemoteWork::Attempt RemoteWork::attempt(Workspace& workspace, const Executor::Work& work) {
+RemoteWork::Attempt RemoteWork::attempt(Workspace& workspace, const Executor::Work& work,
+                                        bool alone) {
   RecipeWriter out(RecipeWriter::Purpose::kWork, &workspace);
   out.recipes(work.recipes);
   if (!out.owes_work() || !out.can_travel()) return {std::nullopt, "", out.owes_work()};
@@ -102,7 +103,8 @@ RemoteWork::Attempt RemoteWork::attempt(Workspace& workspace, const Executor::Wo
   if (!pool) throw Cancelled();
   const Counters::Busy busy(work.node.counters());
   return or_give_up([&]() -> Attempt {
-    const WorkerPool::Answer answer = pool->ask(request.pack(), [&] { workspace.checkpoint(); });
+    const WorkerPool::Answer answer =
+        pool->ask(request.pack(), alone, [&] { workspace.checkpoint(); });
     if (!answer.reply) return {std::nullopt, answer.loss};
     return {unpack_reply(*answer.reply, nodes_, *source_)};
   });
@@ -110,7 +112,7 @@ RemoteWork::Attempt RemoteWork::attempt(Workspace& workspace, const Executor::Wo
 
 std::optional<Executor::Returned> RemoteWork::compute(Workspace& workspace,
                                                       const Executor::Work& work) {
-  Attempt whole = attempt(workspace, work);
+  Attempt whole = attempt(workspace, work, /*alone=*/false);
   if (whole.returned || !whole.owes_work) return std::move(whole.returned);
   // One at a time, so that only what must stays here, and only a deadly element fails.
   const Clock::time_point start = Clock::now();
@@ -126,7 +128,7 @@ std::optional<Executor::Returned> RemoteWork::compute(Workspace& workspace,
 
 Outcome RemoteWork::compute_alone(Workspace& workspace, const Executor::Work& one, int losses) {
   while (true) {
-    Attempt made = attempt(workspace, one);
+    Attempt made = attempt(workspace, one, /*alone=*/true);
     if (made.returned) return std::move(made.returned->outcomes[0]);
     if (made.loss.empty()) {
       std::vector<Slot> scratch(one.width);
@@ -148,7 +150,8 @@ std::string RemoteWork::find_deadly_row(Workspace& workspace, const Executor::Wo
   while (batch->form->wraps()) batch = Parts::of(*batch).data();
   if (const std::optional<Form::Batching> batching = batch->form->batching()) {
     for (const Recipe& row : Parts::of(*batch)) {
-      if (!attempt(workspace, part_of(one, row, batching->row_width)).loss.empty()) {
+      if (!attempt(workspace, part_of(one, row, batching->row_width), /*alone=*/true)
+               .loss.empty()) {
         return row.form->origin(row);
       }
     }

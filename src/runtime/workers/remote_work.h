@@ -37,7 +37,7 @@ class RemoteWork {
   };
 
   void start(const WorkerPool::Poll& poll);
-  Attempt attempt(Workspace& workspace, const Executor::Work& work);
+  Attempt attempt(Workspace& workspace, const Executor::Work& work, bool alone);
   Outcome compute_alone(Workspace& workspace, const Executor::Work& one, int losses);
   std::string find_deadly_row(Workspace& workspace, const Executor::Work& one);
   template <class Body>

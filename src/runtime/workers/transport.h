@@ -27,7 +27,8 @@ struct Shipment {
   std::vector<std::string> callers;
 };
 
-// The workers of one run, by number. One thread at a time uses each, and any may call stop().
+// The workers of one run, by number. One thread may send to a worker while another receives from
+// it, and any may call stop(). No other calls for one worker overlap.
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -35,7 +36,7 @@ class Transport {
   // Begins to make the worker, in place of any earlier one. Its first reply is empty, and says that
   // it has built its WorkerRun.
   virtual void start(int worker) = 0;
-  // For WorkerRun::serve(). It has replied to the one before.
+  // For WorkerRun::serve(). It may still be serving the one before, and replies in order.
   virtual void send(int worker, const Parcel& request) = 0;
 
   struct Reply {
