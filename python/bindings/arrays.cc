@@ -2,9 +2,11 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -35,12 +37,8 @@ PyArray_Descr* descriptor_of(DType dtype) {
   return PyArray_DescrFromTypeObject(type.ptr());
 }
 
-// Null if NumPy has none of its own. Its types last as long as the process.
-const PyTypeObject* scalar_type_of(DType dtype) {
-  if (dtype == DType::kBFloat16 || dtype == DType::kString) return nullptr;
-  const nb::object descriptor = checked(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
-  return reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->typeobj;
-}
+// By dtype: null if NumPy has none of its own. Its types last as long as the process.
+constinit std::array<const PyTypeObject*, kNumDTypes> scalar_types{};
 
 std::optional<DType> numeric_dtype(const PyArray_Descr* descriptor) {
   const auto size = static_cast<size_t>(PyDataType_ELSIZE(descriptor));
@@ -156,6 +154,11 @@ bool copy_plain_number(PyObject* number, Tensor& column, int64_t row) {
 
 void import_numpy() {
   if (_import_array() < 0) throw nb::python_error();
+  for (int i = 0; i < kNumDTypes; ++i) {
+    if (kTypeNumbers[i] == NPY_NOTYPE || kTypeNumbers[i] == NPY_OBJECT) continue;
+    const nb::object type = checked(PyArray_TypeObjectFromType(kTypeNumbers[i]));
+    scalar_types[i] = reinterpret_cast<const PyTypeObject*>(type.ptr());
+  }
 }
 
 nb::object to_array(Tensor tensor) {
@@ -243,10 +246,12 @@ bool copy_plain_value(nb::handle value, Tensor& column, int64_t row) {
     return true;
   }
   if (shape.rank() != 1) return false;
-  if (Py_TYPE(value.ptr()) != scalar_type_of(column.dtype())) {
+  if (Py_TYPE(value.ptr()) != scalar_types[static_cast<int>(column.dtype())]) {
     return copy_plain_number(value.ptr(), column, row);
   }
-  PyArray_ScalarAsCtype(value.ptr(), column.mutable_data() + (row * size_of(column.dtype())));
+  static_assert(offsetof(PyByteScalarObject, obval) == offsetof(PyDoubleScalarObject, obval));
+  const size_t width = size_of(column.dtype());
+  std::memcpy(column.mutable_data() + (row * width), &PyArrayScalar_VAL(value.ptr(), Byte), width);
   return true;
 }
 

@@ -96,6 +96,9 @@ class Executor {
   // How many jobs of a lane can run at once.
   virtual int width(Lane /*lane*/) const { return 1; }
 
+  // What giving a compute job to another thread costs, as far as it knows.
+  virtual Nanos hand_over_time() const { return Nanos(0); }
+
   // From inside a job: calls `piece` for 0 to count - 1, on this thread and on any that are idle.
   // Returns when all are done, or throws the exception of the lowest piece that threw.
   using Piece = std::function<void(Workspace&, int64_t)>;

@@ -8,7 +8,7 @@
 namespace feedline {
 namespace {
 
-// A chunk that is expected to take less than this is computed on the spot.
+// A chunk that is expected to take less than this, or than a hand-over, is computed on the spot.
 constexpr Nanos kCheaperThanHandOver = std::chrono::microseconds(15);
 constexpr Nanos kLongestOnTheSpot = std::chrono::milliseconds(20);
 // The consumer may help with one that is expected to take less than this.
@@ -272,8 +272,8 @@ bool ChunkQueue::try_start(Entries::iterator position, size_t demand) {
   entry.charge(tuner_.bytes_for(count));
   ++ledger_->started_chunks;
 
-  const bool cheap =
-      only_looks_up(plan_) || (tuner_.has_measured() && expected < kCheaperThanHandOver);
+  const Nanos hand_over = std::max(kCheaperThanHandOver, set_.runtime_.executor().hand_over_time());
+  const bool cheap = only_looks_up(plan_) || (tuner_.has_measured() && expected < hand_over);
   if (chunk->lane() != Lane::kCompute || !cheap) {
     set_.runtime_.executor().submit(chunk);
     return true;

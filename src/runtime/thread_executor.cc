@@ -14,6 +14,9 @@ constexpr int kMaxUserThreads = 256;
 constexpr int kIoThreads = 16;
 // A consumer that helps gives its job up after this long, to stay interruptible.
 constexpr auto kLongestHelp = std::chrono::milliseconds(20);
+// Waking takes a few microseconds on bare metal, and up to this on a busy virtual machine. It stays
+// under half of a full chunk's time, so that those are always shared.
+constexpr auto kLongestWake = std::chrono::microseconds(120);
 
 // The pieces of one call of spread().
 class Pieces {
@@ -82,7 +85,7 @@ ThreadExecutor::ThreadExecutor(Owner& owner, int64_t parallel_calls, RemoteWork*
   // User code often sleeps, so it may ask for more threads than there are cores.
   const int64_t most = cap > 0 ? cap : std::max(kMaxUserThreads, compute_width_);
   user_width_ = static_cast<int>(std::clamp<int64_t>(parallel_calls, compute_width_, most));
-  // While one waits for a worker, another packs its next request or unpacks its last reply.
+  // While one waits for a worker, another unpacks its last reply and sends its next request.
   if (workers) user_width_ = std::max(compute_width_, 2 * workers->count());
 }
 
@@ -152,7 +155,11 @@ void ThreadExecutor::dispatch(bool will_compute) {
   serving_ += wanted;
   arriving_ += wanted;
   lock.unlock();
+  const Clock::time_point start = Clock::now();
   for (int i = 0; i < wanted; ++i) post_server();
+  const Nanos each = std::min<Nanos>((Clock::now() - start) / wanted, kLongestWake);
+  const Nanos before = wake_time_.load(std::memory_order_relaxed);
+  wake_time_.store(before + ((each - before) / 8), std::memory_order_relaxed);
 }
 
 void ThreadExecutor::poke() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -36,6 +37,7 @@ class ThreadExecutor final : public Executor {
   bool has_workers() const override { return workers_ != nullptr; }
   std::optional<Returned> send_away(Workspace& workspace, const Work& work) override;
   int width(Lane lane) const override;
+  Nanos hand_over_time() const override { return 2 * wake_time_.load(std::memory_order_relaxed); }
   void spread(Workspace& workspace, Node& node, int64_t count, const Piece& piece) override;
 
   // Wakes threads for the queued compute jobs, less one if the caller will take it. A hand-over
@@ -66,6 +68,8 @@ class ThreadExecutor final : public Executor {
   int compute_width_;
   int user_width_;
   const std::shared_ptr<SourceLog> sources_ = SourceLog::current();
+  // What waking a pool thread has lately cost the waker. It costs the woken one about as much.
+  std::atomic<Nanos> wake_time_{Nanos(0)};
 
   std::mutex mutex_;
   std::deque<JobPtr> queue_;
