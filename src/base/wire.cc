@@ -129,6 +129,11 @@ Tensor Reader::tensor() {
   } else {
     raw(value.byte_size()).copy(value.mutable_data<char>(), value.byte_size());
   }
+  if (dtype == DType::kBool) {  // Any other byte in a bool would be undefined behaviour.
+    for (uint8_t& byte : std::span(value.mutable_data<uint8_t>(), value.size())) {
+      byte = byte == 0 ? 0 : 1;
+    }
+  }
   return value;
 }
 

@@ -79,6 +79,15 @@ TEST(ForgedState, ValuesMustMatchTheSpec) {
   EXPECT_TRUE(refuses_buffer(numbers.batch(2).unbatch(), forged_values({five}, {3, 0}), "batch#1"));
 }
 
+TEST(ForgedState, AnyByteOfABoolIsFalseOrTrue) {
+  Writer out;
+  out.tensor(Tensor::of<bool>({false, true}));
+  std::string bytes = out.take();
+  bytes.back() = '\x7f';
+  Reader in(bytes);
+  EXPECT_EQ(in.tensor(), Tensor::of<bool>({false, true}));
+}
+
 TEST(ForgedState, ASharedElementIsCheckedAtEachUse) {
   const Dataset numbers = Dataset::range(9);
   // The second part refers to the held element that is the first.

@@ -21,6 +21,11 @@ void add_joined(int64_t count, std::string_view separator, StringWriter& writer,
   writer.end_string();
 }
 
+// Joining along an empty axis can give any number of strings, so their room is checked first.
+void claim_results(const Call& call, const Shape& shape) {
+  call.output().allocate(DType::kString, shape);
+}
+
 // `write(call, writer)` adds the strings, and returns their shape.
 template <class Write>
 Kernel string_writing_kernel(Write write) {
@@ -108,6 +113,7 @@ Kernel prepare_reduce_join(const OpUse& use) {
         if (call.num_inputs() > 2) axes.emplace(call.input(2), "axis");
         const Tensor& strings = call.input(0);
         const JoinedAxes plan(strings.shape(), axes ? &*axes : nullptr, keepdims);
+        claim_results(call, plan.result);
         Tensor moved;
         if (!std::ranges::is_sorted(plan.order)) {
           Shape shape;
@@ -138,6 +144,8 @@ Shape join_string_rows(const Call& call, StringWriter& writer) {
   const std::string_view separator = one_string(call.input(2), "separator");
   const Shape item = ragged.values().shape().without(0);
   const int64_t stride = item.num_elements();
+  const Shape result = item.with_inserted(0, ragged.rows());
+  claim_results(call, result);
   for (int64_t row = 0; row < ragged.rows(); ++row) {
     const Bytes* first = ragged.values().data<Bytes>() + (ragged.row(row).first * stride);
     for (int64_t at = 0; at < stride; ++at) {
@@ -145,7 +153,7 @@ Shape join_string_rows(const Call& call, StringWriter& writer) {
                  [&](int64_t i) { return first[(i * stride) + at].view(); });
     }
   }
-  return item.with_inserted(0, ragged.rows());
+  return result;
 }
 
 // The inputs are a ragged tensor, the separator, and the left and right padding. Attribute
