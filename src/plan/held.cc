@@ -89,7 +89,12 @@ void Held::write(RecipeWriter& out) {
 Ref<Held> Held::read(RecipeReader& in) {
   return in.shared<Held>(nullptr, [&] {
     const auto stored = static_cast<Stored>(in.index(static_cast<int>(Stored::kCount)));
-    if (stored == Stored::kOrigin) return make_ref<Held>(in.unchecked_recipe(), in.restore_token());
+    if (stored == Stored::kOrigin) {
+      Recipe origin = in.unchecked_recipe();
+      // Wrapping one that is held already would make it deeper at each save and restore.
+      if (is_held(origin)) return share(Held::of(origin));
+      return make_ref<Held>(std::move(origin), in.restore_token());
+    }
     Outcome outcome;
     if (stored == Stored::kError) {
       outcome.error = std::make_exception_ptr(read_error(in));

@@ -80,7 +80,8 @@ class RecipeReader : public Reader {
   // Reads what Held::write() wrote.
   Ref<Held> held(const Node& giver);
 
-  // The recipes of a chunk. They may be any stage's work, so only their parts are checked.
+  // Of a chunk, or a barrier's pending work. They may be any stage's, so only their parts are
+  // checked.
   Recipes work();
   // The caller checks these.
   Element values();

@@ -42,13 +42,14 @@ class WindowBlock final : public Payload {
   }
 
   // A block with a failure has only one window.
-  bool has_failed() const override { return std::ranges::any_of(recipes, &Recipe::has_failed); }
+  bool has_failed() const override { return has_failed_; }
 
   const Recipes recipes;
   const int64_t size;
   const int64_t stride;
 
  private:
+  const bool has_failed_ = std::ranges::any_of(recipes, &Recipe::has_failed);
   Ref<Payload> bare_;  // So that the windows share their origins in a state too.
 };
 

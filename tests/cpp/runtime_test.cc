@@ -319,6 +319,19 @@ TEST(Cache, IsFilledOnceByIteratorsThatRace) {
   }
 }
 
+TEST(Cache, LeavesAStateThatDoesNotGrowWithEachRestore) {
+  const Dataset dataset = streamed(Dataset::range(50)).cache().shuffle(20, 1);
+  const StagePtr plan = DatasetAccess::stage_of(dataset);
+  ManualRun first(plan);
+  first.pull(1);
+  std::string state = ManualRun(plan, first.save()).save();
+  const size_t size = state.size();
+  for (int round = 0; round < 5; ++round) state = ManualRun(plan, state).save();
+  EXPECT_EQ(state.size(), size);
+  ManualRun last(plan, state);
+  EXPECT_EQ(last.compute(last.pull()), first.compute(first.pull()));
+}
+
 TEST(Cache, KeepsNoError) {
   for (const Calls calls : {Calls::kParallel, Calls::kInOrder}) {
     const auto fail_once = [tries = Count()](int64_t x) {
