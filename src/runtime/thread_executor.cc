@@ -14,9 +14,9 @@ constexpr int kMaxUserThreads = 256;
 constexpr int kIoThreads = 16;
 // A consumer that helps gives its job up after this long, to stay interruptible.
 constexpr auto kLongestHelp = std::chrono::milliseconds(20);
-// Waking takes a few microseconds on bare metal, and up to this on a busy virtual machine. It stays
-// under half of a full chunk's time, so that those are always shared.
-constexpr auto kLongestWake = std::chrono::microseconds(120);
+// Waking takes a few microseconds on bare metal, and far longer on a busy virtual machine. Twice
+// this is under half of the tuner's time for a chunk, so that full chunks are always shared.
+constexpr auto kLongestWake = std::chrono::microseconds(70);
 
 // The pieces of one call of spread().
 class Pieces {

@@ -7,7 +7,7 @@
 namespace feedline {
 namespace {
 
-// Long enough that a hand-over, at some 10 microseconds, hardly counts.
+// Long enough that a hand-over is a small part of it.
 constexpr Nanos kChunkTime = std::chrono::microseconds(300);
 // Results this small are still in cache when the consumer reads them.
 constexpr int64_t kChunkBytes = int64_t{2} << 20;
