@@ -73,6 +73,10 @@ class PythonTransport final : public Transport {
     });
   }
 
+  void kill(int worker) override {
+    briefly_in_python([&] { call_python(workers_.get().attr("kill"), nb::int_(worker)); });
+  }
+
   void stop() override {
     briefly_in_python([&] { call_python(workers_.get().attr("stop")); });
   }

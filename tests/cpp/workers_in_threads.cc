@@ -41,6 +41,7 @@ class ThreadTransport final : public Transport {
     return {};
   }
 
+  void kill(int /*worker*/) override {}
   void stop() override {}
 
  private:

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -51,6 +52,7 @@ class PairingTransport final : public Transport {
     if (answered_ > 0 && heads_.size() < 3) return {};
     return {Reply::Kind::kAnswered, {heads_.at(answered_++), {}}};
   }
+  void kill(int /*worker*/) override {}
   void stop() override {}
 
  private:
@@ -69,6 +71,59 @@ TEST(Workers, HaveTheirNextRequestBeforeTheyReply) {
   };
   const std::jthread other(ask, "one");
   ask("two");
+}
+
+// One worker, which takes a request and hangs. Its successors echo.
+class HangingTransport final : public Transport {
+ public:
+  std::atomic<int> sends = 0;
+
+  explicit HangingTransport(bool blocks_second_send) : blocks_second_send_(blocks_second_send) {}
+
+  void start(int /*worker*/) override { owed_ = 1; }
+  void send(int /*worker*/, const Parcel& /*request*/) override {
+    const int number = ++sends;
+    if (number == 2 && blocks_second_send_) is_killed_.wait(false);
+    if (number > 2) ++owed_;
+  }
+  Reply receive(int /*worker*/, Nanos /*longest_wait*/) override {
+    if (owed_ > 0 && owed_-- > 0) return {Reply::Kind::kAnswered};
+    while (sends == 1) std::this_thread::yield();
+    return {};
+  }
+  void kill(int /*worker*/) override {
+    is_killed_ = true;
+    is_killed_.notify_all();
+  }
+  void stop() override {}
+
+ private:
+  const bool blocks_second_send_;
+  std::atomic<int> owed_ = 0;
+  std::atomic<bool> is_killed_ = false;
+};
+
+TEST(Workers, ThatHangAreReplacedWhileASendWaitsForThem) {
+  WorkerPool pool(std::make_unique<HangingTransport>(true), {1, Nanos(1), Nanos(0)});
+  const WorkerPool::Poll poll = [] {};
+  pool.start(poll);
+  const auto is_answered = [&] { return pool.ask({}, /*alone=*/false, poll).reply.has_value(); };
+  std::future<bool> other = std::async(std::launch::async, is_answered);
+  const bool own = is_answered();
+  EXPECT_NE(own, other.get());
+}
+
+TEST(Workers, ThatAreStoppedLeaveNoRequestWaitingForItsTurn) {
+  auto transport = std::make_unique<HangingTransport>(false);
+  const std::atomic<int>& sends = transport->sends;
+  WorkerPool pool(std::move(transport), {1, std::chrono::hours(1), Nanos(0)});
+  const WorkerPool::Poll poll = [] { std::this_thread::yield(); };
+  pool.start(poll);
+  const auto ask = [&] { EXPECT_THROW(pool.ask({}, /*alone=*/false, poll), Cancelled); };
+  const std::jthread one(ask);
+  const std::jthread two(ask);
+  while (sends < 2) std::this_thread::yield();
+  pool.stop();
 }
 
 TEST(Workers, FillACacheThatStaysWithTheRun) {

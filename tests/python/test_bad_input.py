@@ -57,6 +57,8 @@ def deep(stages):
         (lambda: Dataset.from_generator(list), "from_generator: .*output_signature"),
         (lambda: tf.data.TFRecordDataset([1]), "tfrecord: .*int32"),
         (lambda: tf.zeros([1 << 20, 1 << 20, 64]), "fill: .*memory"),
+        (lambda: tf.strings.reduce_join(tf.zeros([1 << 45, 0], tf.string), 1), "join: .*memory"),
+        (lambda: tf.executors.Ray(2, max_concurrency=2), "Ray: max_concurrency must be 1"),
         (lambda: deep(600), "skip: .*512"),
         (lambda: setattr(tf.data.Options(), "stall_timeout", -1), "stall_timeout.* -1"),
     ],

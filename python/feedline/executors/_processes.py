@@ -120,6 +120,10 @@ class _LocalWorkers:
             return Reply.LOST, process.fate()
         return Reply(kind), buffers if kind == Reply.ANSWERED else bytes(buffers[0]).decode()
 
+    def kill(self, worker: int) -> None:
+        with self._changing:
+            self._processes[worker].kill()
+
     def stop(self) -> None:
         with self._changing:
             self._cargo.close()

@@ -3,6 +3,7 @@
 from typing import Any
 
 from feedline import _core
+from feedline.errors import InvalidArgumentError
 from feedline.executors._base import Buffers, Executor, Workers, require
 
 
@@ -17,6 +18,11 @@ class Ray(Executor):
 
     def __init__(self, workers: Any, *, timeout: float = 300, **actor_options: Any) -> None:
         super().__init__(workers, timeout)
+        if actor_options.get("max_concurrency") not in (None, 1):
+            raise InvalidArgumentError(
+                "Ray: max_concurrency must be 1, since a worker computes one request at a time; "
+                "ask for more workers instead"
+            )
         require("ray", "ray")
         require("cloudpickle", "ray")
         self._actor_options = actor_options

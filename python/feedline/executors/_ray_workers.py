@@ -65,6 +65,10 @@ class RayWorkers:
         awaited.popleft()
         return Reply(kind), result
 
+    def kill(self, worker: int) -> None:
+        with self._changing:
+            self._kill(worker)
+
     def stop(self) -> None:
         with self._changing:
             self._cargo = None

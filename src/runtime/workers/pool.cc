@@ -37,6 +37,14 @@ class WorkerPool::Lease {
 WorkerPool::WorkerPool(std::unique_ptr<Transport> transport, const WorkerSource::Settings& settings)
     : transport_(std::move(transport)), settings_(settings), places_(settings.count) {}
 
+// A paused run may be resumed before a slow thread has seen its `poll` throw, so this looks too.
+template <class Condition>
+bool WorkerPool::wait_briefly(std::unique_lock<std::mutex>& lock, const Condition& holds) {
+  const bool held = changed_.wait_for(lock, kWorkerPollInterval, holds);
+  if (is_stopped_) throw Cancelled();
+  return held;
+}
+
 void WorkerPool::start(const Poll& poll) {
   for (int worker = 0; worker < settings_.count; ++worker) {
     poll();
@@ -114,10 +122,7 @@ WorkerPool::Ticket WorkerPool::send(const Parcel& request, bool alone, const Pol
     poll();
     look_after_starters();
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, kWorkerPollInterval,
-                           [&] { return std::ranges::any_of(places_, has_room); })) {
-      continue;
-    }
+    if (!wait_briefly(lock, [&] { return std::ranges::any_of(places_, has_room); })) continue;
     const auto place = std::ranges::min_element(places_, {}, [&](const Place& each) {
       return has_room(each) ? each.load() : kMostRequestsEach;
     });
@@ -135,7 +140,7 @@ bool WorkerPool::wait_for_turn(Ticket ticket, const Poll& poll) {
   const Place& place = places_[ticket.worker];
   for (;; poll()) {
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, kWorkerPollInterval, [&] { return place.due >= ticket.number; })) {
+    if (wait_briefly(lock, [&] { return place.due >= ticket.number; })) {
       return place.due == ticket.number;
     }
   }
@@ -162,10 +167,11 @@ WorkerPool::Answer WorkerPool::collect(int worker, const Poll& poll) {
 }
 
 void WorkerPool::replace(int worker, const Poll& poll) {
+  transport_->kill(worker);
   Place& place = places_[worker];
   for (;; poll()) {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, kWorkerPollInterval, [&] { return !place.is_taken; })) continue;
+    if (!wait_briefly(lock, [&] { return !place.is_taken; })) continue;
     place.is_taken = true;
     place.is_ready = false;
     place.due = place.next;

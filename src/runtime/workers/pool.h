@@ -62,6 +62,8 @@ class WorkerPool {
   };
   class Lease;
 
+  template <class Condition>
+  bool wait_briefly(std::unique_lock<std::mutex>& lock, const Condition& holds);
   Ticket send(const Parcel& request, bool alone, const Poll& poll);
   // Returns false if the worker was lost to an earlier request.
   bool wait_for_turn(Ticket ticket, const Poll& poll);

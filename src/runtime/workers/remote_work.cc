@@ -116,25 +116,23 @@ std::optional<Executor::Returned> RemoteWork::compute(Workspace& workspace,
   if (whole.returned || !whole.owes_work) return std::move(whole.returned);
   // One at a time, so that only what must stays here, and only a deadly element fails.
   const Clock::time_point start = Clock::now();
-  const int losses = work.recipes.size() == 1 && !whole.loss.empty() ? 1 : 0;
   Executor::Returned returned{{}, Nanos(0), source_->settings.worthwhile_time};
   for (const Recipe& recipe : work.recipes) {
-    returned.outcomes.push_back(
-        compute_alone(workspace, part_of(work, recipe, work.width), losses));
+    returned.outcomes.push_back(compute_alone(workspace, part_of(work, recipe, work.width)));
   }
   returned.time = Clock::now() - start;
   return returned;
 }
 
-Outcome RemoteWork::compute_alone(Workspace& workspace, const Executor::Work& one, int losses) {
-  while (true) {
+Outcome RemoteWork::compute_alone(Workspace& workspace, const Executor::Work& one) {
+  for (int losses = 1;; ++losses) {
     Attempt made = attempt(workspace, one, /*alone=*/true);
     if (made.returned) return std::move(made.returned->outcomes[0]);
     if (made.loss.empty()) {
       std::vector<Slot> scratch(one.width);
       return workspace.try_compute(one.recipes[0], scratch, one.node.label());
     }
-    if (++losses < kMostLossesToOneElement) continue;
+    if (losses < kMostLossesToOneElement) continue;
     Error error(Code::kFailedPrecondition,
                 text("{} workers in a row were lost to one element; at the last try, {}", losses,
                      made.loss));

@@ -38,7 +38,7 @@ class RemoteWork {
 
   void start(const WorkerPool::Poll& poll);
   Attempt attempt(Workspace& workspace, const Executor::Work& work, bool alone);
-  Outcome compute_alone(Workspace& workspace, const Executor::Work& one, int losses);
+  Outcome compute_alone(Workspace& workspace, const Executor::Work& one);
   std::string find_deadly_row(Workspace& workspace, const Executor::Work& one);
   template <class Body>
   auto or_give_up(const Body& body);

@@ -28,7 +28,7 @@ struct Shipment {
 };
 
 // The workers of one run, by number. One thread may send to a worker while another receives from
-// it, and any may call stop(). No other calls for one worker overlap.
+// it or kills it, and any may call stop(). No other calls for one worker overlap.
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -52,6 +52,8 @@ class Transport {
   };
   virtual Reply receive(int worker, Nanos longest_wait) = 0;
 
+  // Ends a worker that is given up, so that a send which waits for it returns.
+  virtual void kill(int worker) = 0;
   // Ends every worker.
   virtual void stop() = 0;
 };
