@@ -18,6 +18,16 @@ import ray
 
 from feedline import _iterator
 
+# Figures for a dashboard that is not started, and idle workers, take some 2% of two cores.
+_LEAN = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_timeline": "0",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_event_stats": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_task_events_report_interval_ms": "0",
+}
+
 _starting = threading.Lock()
 _started_here: tempfile.TemporaryDirectory[str] | None = None
 
@@ -53,6 +63,7 @@ def _start_local() -> None:
         RAY_free_objects_period_milliseconds="0",
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_URL="nowhere:",  # Some releases report that reports are off.
+        **{name: os.environ.get(name, value) for name, value in _LEAN.items()},
     ):
         ray.init(
             "local", include_dashboard=False, logging_level=logging.ERROR, runtime_env=for_tasks
