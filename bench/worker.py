@@ -59,7 +59,7 @@ def main() -> None:
     print(json.dumps(experiment(build, experiments.Timing(*job["timing"]))), flush=True)
     if is_peer:
         experiments.close_iterators()
-    if is_peer or job["library"] == "tensorflow":
+    if is_peer or job["library"] in ("tensorflow", "ray"):
         os._exit(0)  # Some hang or abort at exit while their threads are running Python code.
 
 
