@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "io/protobuf.h"
+#include "io/short_varints.h"
 
 namespace feedline {
 namespace {
@@ -54,10 +55,11 @@ size_t count_varints(std::string_view packed) {
 }
 
 size_t decode_varints(std::string_view packed, std::span<int64_t> out) {
+  constexpr size_t kFewestForVectors = 16;
+  size_t count = out.size() < kFewestForVectors ? 0 : decode_short_varints(packed, out);
   return protobuf::checked([&] {
     const char* in = packed.data();
     const char* const end = in + packed.size();
-    size_t count = 0;
     while (end - in >= kWordBytes && count + kWordBytes <= out.size()) {
       count += decode_word(in, end, &out[count]);
     }

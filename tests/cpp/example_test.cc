@@ -1,5 +1,7 @@
 // The edges of the code that parses Examples, and of sparse tensors.
 
+#include <hwy/targets.h>
+
 #include <random>
 
 #include "expr/feature_spec.h"
@@ -11,11 +13,11 @@
 namespace feedline::test {
 namespace {
 
-TEST(Varints, SurviveAnyMixOfLengthsAndAnyRoom) {
+void check_mixed_varints() {
   std::mt19937_64 random(1);
   for (int round = 0; round < 2000; ++round) {
     const int most_bits = 1 + (round % 64);
-    std::vector<int64_t> values(random() % 40);
+    std::vector<int64_t> values(random() % 100);
     for (int64_t& value : values) {
       value = static_cast<int64_t>(random() >> (63 - (random() % most_bits)));
     }
@@ -23,7 +25,7 @@ TEST(Varints, SurviveAnyMixOfLengthsAndAnyRoom) {
     const std::string encoded = encode_varints(values);
     const std::vector<char> exact(encoded.begin(), encoded.end());
     const std::string_view packed(exact.data(), exact.size());
-    std::vector<int64_t> out(round % 3 == 0 ? random() % 50 : values.size());
+    std::vector<int64_t> out(round % 3 == 0 ? random() % 110 : values.size());
     ASSERT_EQ(count_varints(packed), values.size());
     ASSERT_EQ(decode_varints(packed, out), values.size());
     const size_t written = std::min(out.size(), values.size());
@@ -33,9 +35,18 @@ TEST(Varints, SurviveAnyMixOfLengthsAndAnyRoom) {
   }
 }
 
+TEST(Varints, SurviveAnyMixOfLengthsAndAnyRoom) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    check_mixed_varints();
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
+
 TEST(Varints, MustEnd) {
-  std::vector<int64_t> out(32);
-  const std::string start(9, '\x01');
+  std::vector<int64_t> out(99);
+  const std::string start(31, '\x01');
   EXPECT_TRUE(fails([&] { decode_varints(start + "\x80", out); }, Code::kInvalidArgument, {"end"}));
   EXPECT_TRUE(fails([&] { decode_varints(start + std::string(11, '\x80') + start, out); },
                     Code::kInvalidArgument, {"ten bytes"}));
