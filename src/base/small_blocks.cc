@@ -21,16 +21,26 @@ constexpr bool kReusesBlocks = !__has_feature(address_sanitizer);
 constexpr bool kReusesBlocks = true;
 #endif
 
-// The sizes are glibc's own: 8 more than a multiple of 16. At most 17 MiB wait in the depot.
-constexpr size_t kSmallClasses = 33;
+// The sizes are glibc's own: 8 more than a multiple of 16. The coarse ones, which are for records,
+// are further apart. At most 48 MiB wait in the depot.
+constexpr size_t kFineClasses = 33;
+constexpr size_t kSmallClasses = kFineClasses + 12;
+constexpr size_t kFineStep = 16;
+constexpr size_t kCoarseStep = 128;
+constexpr size_t kLargestFine = ((kFineClasses - 1) * kFineStep) + 8;
 constexpr uint32_t kBlocksInBatch = 32;
 constexpr size_t kBatchesInDepot = 64;
 
-constexpr size_t size_of_small_class(size_t index) { return (index * 16) + 8; }
+constexpr size_t size_of_small_class(size_t index) {
+  if (index < kFineClasses) return (index * kFineStep) + 8;
+  return kLargestFine + ((index - kFineClasses + 1) * kCoarseStep);
+}
 
 // Zero for a size that is left to malloc.
 constexpr size_t small_class_of(size_t size) {
-  return kReusesBlocks && size <= size_of_small_class(kSmallClasses - 1) ? (size + 7) / 16 : 0;
+  if (!kReusesBlocks || size > size_of_small_class(kSmallClasses - 1)) return 0;
+  if (size <= kLargestFine) return (size + 7) / kFineStep;
+  return kFineClasses + ((size - kLargestFine - 1) / kCoarseStep);
 }
 
 struct IdleBlock {

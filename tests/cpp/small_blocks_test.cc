@@ -18,7 +18,7 @@ TEST(SmallBlocks, NeverOverlapAsTheyChangeThreads) {
       const auto tag = static_cast<char>(i);
       EXPECT_EQ(std::ranges::count(blocks[i], tag), std::ssize(blocks[i]));
       free_small(blocks[i].data(), blocks[i].size());
-      const size_t size = (i / 8) + (static_cast<size_t>(round) * 7);
+      const size_t size = (i / 2) + (static_cast<size_t>(round) * 7);
       blocks[i] = {static_cast<char*>(allocate_small(size)), size};
       std::ranges::fill(blocks[i], tag);
     }
