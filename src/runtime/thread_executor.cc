@@ -16,7 +16,7 @@ constexpr int kIoThreads = 16;
 constexpr auto kLongestHelp = std::chrono::milliseconds(20);
 // Waking takes a few microseconds on bare metal, and far longer on a busy virtual machine. Twice
 // this is under half of the tuner's time for a chunk, so that full chunks are always shared.
-constexpr auto kLongestWake = std::chrono::microseconds(70);
+constexpr auto kLongestWake = std::chrono::microseconds(120);
 
 // The pieces of one call of spread().
 class Pieces {

@@ -8,7 +8,7 @@ namespace feedline {
 namespace {
 
 // Long enough that a hand-over is a small part of it.
-constexpr Nanos kChunkTime = std::chrono::microseconds(300);
+constexpr Nanos kChunkTime = std::chrono::microseconds(600);
 // Results this small are still in cache when the consumer reads them.
 constexpr int64_t kChunkBytes = int64_t{2} << 20;
 // An iterator that is dropped early has done little in vain.
