@@ -22,7 +22,7 @@ constexpr bool kReusesBlocks = true;
 #endif
 
 // The sizes are glibc's own: 8 more than a multiple of 16. The coarse ones, which are for records,
-// are further apart. At most 48 MiB wait in the depot.
+// are further apart. At most 49 MiB wait in the depot.
 constexpr size_t kFineClasses = 33;
 constexpr size_t kSmallClasses = kFineClasses + 12;
 constexpr size_t kFineStep = 16;

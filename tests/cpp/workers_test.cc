@@ -87,7 +87,10 @@ class HangingTransport final : public Transport {
     if (number > 2) ++owed_;
   }
   Reply receive(int /*worker*/, Nanos /*longest_wait*/) override {
-    if (owed_ > 0 && owed_-- > 0) return {Reply::Kind::kAnswered};
+    if (owed_ > 0) {
+      --owed_;
+      return {Reply::Kind::kAnswered};
+    }
     while (sends == 1) std::this_thread::yield();
     return {};
   }
