@@ -162,7 +162,33 @@ Pipeline counting_step(Builder& builder, const Dataset& in, const List& list) {
   return {in.assert_cardinality(std::ssize(list)), list};
 }
 
+// Its model is a plain read, so this checks it under the later stages and across restores.
+Pipeline random_source(Builder& builder, const List& list) {
+  const Dataset numbers =
+      Dataset::random(builder.below(100)).take(std::ssize(list)).map([](const Exprs& x) {
+        return Exprs{x[0] % kBound};
+      });
+  List model;
+  for (const Element& each : numbers.iterator(0)) model.push_back(number(each));
+  return {numbers, model};
+}
+
+Pipeline list_source(Builder& /*builder*/, const List& list) {
+  if (list.empty()) return {Dataset::range(0), list};
+  std::vector<Element> elements;
+  for (const int64_t x : list) elements.push_back(element_of(x));
+  return {DatasetAccess::wrap(stages::from_list(elements)), list};
+}
+
+Pipeline indexable_source(Builder& builder, const List& /*list*/) {
+  return {doubled_positions(builder.below(2) == 0 ? std::nullopt : std::optional<int64_t>(2)),
+          {0, 2, 4, 6}};
+}
+
 const bool kMixingRowsRegistered = register_rows(mixing_rows) &&
+                                   register_source("random", random_source) &&
+                                   register_source("from_list", list_source) &&
+                                   register_source("from_indexable", indexable_source) &&
                                    register_step("sample_from_datasets", sampling_step) &&
                                    register_step("choose_from_datasets", choosing_step) &&
                                    register_step("split", bisecting_step) &&

@@ -56,6 +56,10 @@ using PipelineStep = Pipeline (*)(Builder& builder, const Dataset& in, const Lis
 // Call it to initialise a constant at namespace scope, beside the stage's conformance rows.
 bool register_step(const char* name, PipelineStep step);
 
+// The same for a stage that starts a pipeline, and is to give `list` if it can.
+using PipelineSource = Pipeline (*)(Builder& builder, const List& list);
+bool register_source(const char* name, PipelineSource source);
+
 // The input for a stage that drops positions. Such a stage keeps an error that has already
 // happened, and the model cannot tell which have, so this removes any that may have.
 Pipeline droppable(const Dataset& in, const List& list);

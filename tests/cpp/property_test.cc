@@ -20,6 +20,11 @@ std::map<std::string_view, PipelineStep>& registered_steps() {
   return steps;
 }
 
+std::map<std::string_view, PipelineSource>& registered_sources() {
+  static std::map<std::string_view, PipelineSource> sources;
+  return sources;
+}
+
 List counted_from(int64_t x) { return slice({x, (x + 1) % kBound, (x + 2) % kBound}, 0, x % 4); }
 Dataset counting_from(const Exprs& x) {
   return Dataset::range(x[0] % 4).map(
@@ -65,6 +70,10 @@ bool register_step(const char* name, PipelineStep step) {
   return registered_steps().emplace(name, step).second;
 }
 
+bool register_source(const char* name, PipelineSource source) {
+  return registered_sources().emplace(name, source).second;
+}
+
 List slice(const List& list, int64_t first, int64_t count, int64_t step) {
   List kept;
   for (int64_t i = first; i < std::ssize(list) && std::ssize(kept) < count; i += step) {
@@ -108,11 +117,13 @@ Pipeline Builder::build(int64_t stages) {
 Pipeline Builder::source() {
   List model(below(8) == 0 ? below(600) : below(40));
   for (size_t i = 0; i < model.size(); ++i) model[i] = static_cast<int64_t>(i);
-  const int64_t kind = below(3);
+  const int64_t kind = below(4);
   if (kind == 0) return {Dataset::range(std::ssize(model)), model};
   if (kind == 1) return {generate(std::ssize(model)), model};
   for (int64_t& x : model) x = below(kBound);
-  return {Dataset::from_tensor_slices({ints(model)}), model};
+  if (kind == 2) return {Dataset::from_tensor_slices({ints(model)}), model};
+  const auto& sources = registered_sources();
+  return std::next(sources.begin(), below(std::ssize(sources)))->second(*this, model);
 }
 
 Pipeline Builder::extend(const Dataset& in, const List& list) {

@@ -1,6 +1,7 @@
 // The conformance rows of the stages whose elements are in Feedline's own files.
 
 #include <atomic>
+#include <filesystem>
 
 #include "base/fail.h"
 #include "conformance.h"
@@ -62,8 +63,27 @@ Pipeline file_cache_step(Builder& builder, const Dataset& in, const List& list) 
   return {in.cache(path, {.compress = builder.below(2) == 0, .version = "1"}), list};
 }
 
+Pipeline snapshot_step(Builder& builder, const Dataset& in, const List& list) {
+  const std::string path = store_path_for(text("snapshot-{}", builder.below(INT64_MAX)));
+  return {in.snapshot(path, {.compress = builder.below(2) == 0, .version = "1"}), list};
+}
+
+Pipeline loaded_source(Builder& builder, const List& list) {
+  const std::string path = store_path_for(text("saved-{}", builder.below(INT64_MAX)));
+  if (!std::filesystem::exists(path)) Dataset::from_tensor_slices({ints(list)}).save(path);
+  return {Dataset::load(path), list};
+}
+
+Pipeline indexed_cache_source(Builder& builder, const List& list) {
+  const std::string path = store_path_for(text("indexed-{}", builder.below(INT64_MAX)));
+  const Dataset stream = streamed(Dataset::from_tensor_slices({ints(list)}));
+  return {stream.cache(path, {.version = "1"}).indexed(), list};
+}
+
 const bool kStoreRowsRegistered =
-    register_rows(store_rows) && register_step("file_cache", file_cache_step);
+    register_rows(store_rows) && register_step("file_cache", file_cache_step) &&
+    register_step("snapshot", snapshot_step) && register_source("load", loaded_source) &&
+    register_source("indexed_cache", indexed_cache_source);
 
 }  // namespace
 }  // namespace feedline::test
