@@ -11,9 +11,13 @@ import types
 import cloudpickle
 import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import tokenizers
 
 import feedline as tf
+from commands import tar
 
 # As for a user's script: workers cannot import this module.
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -39,6 +43,17 @@ def plain(elements):
     return [[np.asarray(leaf).tolist() for leaf in tf.nest.flatten(each)] for each in elements]
 
 
+def tables_in(folder):
+    """The numbers below 40, in each format that has columns."""
+    numbers = range(40)
+    pq.write_table(pa.table({"n": numbers}), folder / "parquet", row_group_size=7)
+    tar(folder / "webdataset", {f"{number}.n": str(number).encode() for number in numbers})
+    (folder / "jsonl").write_text("".join(f'{{"n": {number}}}\n' for number in numbers))
+    (folder / "csv").write_text("n,m\n" + "".join(f"{number},0\n" for number in numbers))
+    names = ("parquet", "webdataset", "jsonl", "csv")
+    return [getattr(tf.datasets, name)(str(folder / name)) for name in names]
+
+
 def every_stage(folder):
     """One pipeline with a branch for each kind of stage, since starting workers takes time."""
     tf.random.set_seed(1)
@@ -62,7 +77,19 @@ def every_stage(folder):
     base = Dataset.range(40).map(lambda i: i + tf.random.uniform([], 0, 9, tf.int64))
     rows = base.map(lambda i: tf.range(i % 5 + 1))
     records = tf.data.TFRecordDataset(str(folder / "records"))
+    lines = tf.data.TextLineDataset(str(folder / "lines"))
+    columns = [each.shuffle(5).map(lambda row: row["n"]) for each in tables_in(folder)]
+    vocabulary = {str(number): 2 * number for number in range(40)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "0"))
     branches = [
+        *(parsed(each) if each.element_spec.dtype == tf.string else each for each in columns),
+        lines.apply(tf.text.tokenize(tokenizer)),
+        base.snapshot(str(folder / "snapshot")),
+        base.filter(lambda i: i > 2).cache(str(folder / "stream")).indexed().global_shuffle(),
+        base.apply(tf.data.experimental.assert_cardinality(40)).prefetch(2),
+        base.rejection_resample(lambda i: tf.cast(i % 2, tf.int32), [0.3, 0.7]),
+        Dataset.choose_from_datasets([base, base.skip(3)], Dataset.range(2).repeat(20)),
+        tf.data.experimental.from_list([3, 1, 2]),
         in_python(base, lambda i: i + offset),
         base.map(lambda i: tf.numpy_function(lambda i: (lock, i)[1], [i], tf.int64)),
         base.map(lambda i: table.lookup(tf.strings.as_string(i % 2))),
@@ -92,7 +119,7 @@ def every_stage(folder):
         Dataset.load(str(folder / "saved")),
         parsed(records.shuffle(9)),
         parsed(records.global_shuffle()),
-        parsed(tf.data.TextLineDataset(str(folder / "lines"))),
+        parsed(lines),
     ]
 
     def summary(*element):
@@ -125,15 +152,26 @@ class ExecutorSuite:
     executor = None  # Called with the number of workers, and `timeout`.
 
     def test_every_stage_gives_the_same_bytes_and_resumes(self, tmp_path):
-        remote = on(self.executor(2), every_stage(tmp_path))
-        with iter(remote) as first:
-            got = plain([next(first) for _ in range(5)])
-            state = first.state_dict()
-        resumed = iter(remote)
-        resumed.load_state_dict(state)
-        got += plain(resumed)
         (tmp_path / "again").mkdir()
-        assert got == plain(every_stage(tmp_path / "again"))
+        expected = plain(every_stage(tmp_path / "again"))
+        local = every_stage(tmp_path)
+        remote = on(self.executor(2), local)
+
+        def resumed(dataset, state):
+            iterator = iter(dataset)
+            iterator.load_state_dict(state)
+            return iterator
+
+        first = iter(remote)
+        got, states = zip(*((element, first.state_dict()) for element in first), strict=True)
+        assert plain(got) == expected
+        for step, state in enumerate(states, 1):
+            assert plain(resumed(local, state)) == expected[step:]
+        assert plain(resumed(remote, states[4])) == expected[5:]
+        with resumed(local, states[0]) as on_threads:
+            next(on_threads)
+            state = on_threads.state_dict()
+        assert plain(resumed(remote, state)) == expected[2:]
 
     def test_work_is_done_elsewhere_and_closing_ends_the_workers(self):
         where = in_python(Dataset.range(4), lambda _: time.sleep(0.01) or os.getpid())

@@ -8,6 +8,7 @@ import uuid
 
 import numpy as np
 import pytest
+from executor_suite import tables_in
 from stores import configured, gcs_bucket, gcs_server, s3_bucket, s3_server  # noqa: F401
 
 import feedline as tf
@@ -74,6 +75,23 @@ def test_text_and_images(top):
     pets = tf.datasets.image_folder(f"{top}/pets/")
     assert pets.class_names == ["cat", "dog"]
     assert [(image.max(), label) for image, label in listed(pets)] == [(0, 0), (1, 0), (2, 1)]
+
+
+@pytest.mark.parametrize("name", ["parquet", "webdataset", "jsonl"])
+def test_formats_with_columns(top, tmp_path, name):
+    tables_in(tmp_path)
+    for part in range(2):
+        gfile.copy(tmp_path / name, f"{top}/part-{part}")
+    rows = getattr(tf.datasets, name)(f"{top}/part-*")
+    assert [int(row["n"]) for row in listed(rows)] == [*range(40)] * 2
+
+    shuffled = rows.shuffle(9, seed=1, reshuffle_each_iteration=False)
+    with shuffled.as_numpy_iterator() as first:
+        start = [next(first) for _ in range(30)]
+        state = first.state_dict()
+    resumed = shuffled.as_numpy_iterator()
+    resumed.load_state_dict(state)
+    assert start + list(resumed) == listed(shuffled)
 
 
 def test_gfile(top, tmp_path):

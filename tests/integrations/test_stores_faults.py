@@ -4,13 +4,15 @@ import base64
 import itertools
 import json
 import signal
+import ssl
 import subprocess
 import threading
 import traceback
 
+import fsspec
 import numpy as np
 import pytest
-from stores import configured, faulty_server  # noqa: F401
+from stores import FaultyServer, configured, faulty_server  # noqa: F401
 
 import feedline as tf
 
@@ -117,6 +119,28 @@ def test_a_failure_in_mid_file_is_not_its_end(server, use):
     server.before_answer = lambda start: server.faults.extend([403] * (500_000 < start < 900_000))
     with pytest.raises(errors.PermissionDeniedError):
         use(records(f"{server.url}/a"))
+
+
+def test_https_needs_a_certificate_that_is_trusted(tmp_path, encode, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with FaultyServer() as secure:
+        secure.socket = context.wrap_socket(secure.socket, server_side=True)
+        secure.objects["/a"] = encode(RECORDS)
+        url = f"https://127.0.0.1:{secure.server_port}/a"
+        threading.Thread(target=secure.serve_forever, args=(0.01,)).start()
+        try:
+            with pytest.raises(errors.OpError, match="certificate"):
+                listed(records(url))
+            trusting = {"ssl": ssl.create_default_context(cafile=certificate)}
+            monkeypatch.setitem(fsspec.config.conf, "https", trusting)
+            assert listed(records(url)) == RECORDS
+        finally:
+            secure.shutdown()
 
 
 def test_the_deadline_ends_retries(server):
