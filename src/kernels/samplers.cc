@@ -84,6 +84,43 @@ class ValueSampler {
     return static_cast<double>(successes);
   }
 
+  // The time of the nth event has a gamma distribution, and drawing that settles most of them.
+  double poisson(double mean) {
+    constexpr double kSmall = 16;
+    double events = 0;
+    while (mean > kSmall) {
+      const double rank = std::floor(0.875 * mean);
+      const double time = gamma(rank);
+      if (time >= mean) return events + binomial(static_cast<int64_t>(rank) - 1, mean / time);
+      events += rank;
+      mean -= time;
+    }
+    const double least = through(exp_, -mean);
+    for (double product = uniform(); product > least; product *= uniform()) ++events;
+    return events;
+  }
+
+  // Robert's method, for low < high: it rejects from whichever proposal is mostly accepted.
+  double normal_between(double low, double high) {
+    if (high <= 0) return -normal_between(-high, -low);
+    const double width = high - low;
+    const double nearest = std::max(low, 0.0);
+    const double rate = (nearest + std::sqrt((nearest * nearest) + 4)) / 2;
+    const bool is_narrow = low < 0 ? width < 2.5 : width * rate < 1;
+    while (true) {
+      if (is_narrow) {
+        const double x = low + (width * uniform());
+        if (2 * through(log_, uniform()) <= (nearest - x) * (nearest + x)) return x;
+      } else if (low < 0) {
+        if (const double x = normal(); x >= low && x <= high) return x;
+      } else {
+        const double excess = -through(log_, uniform()) / rate;
+        const double miss = excess - (1 / rate);
+        if (excess <= width && 2 * through(log_, uniform()) <= -miss * miss) return low + excess;
+      }
+    }
+  }
+
  private:
   static double through(Loop loop, double x) {
     const void* operand = &x;
@@ -160,6 +197,32 @@ void fill_binomial(const RandomStream& stream, const double* counts, const doubl
       invalid("probs must be in [0, 1], got {}", probs[i]);
     }
     out[i] = sampler.at(i).binomial(static_cast<int64_t>(counts[i]), probs[i]);
+  }
+}
+
+void fill_poisson(const RandomStream& stream, const double* means, std::span<double> out) {
+  ValueSampler sampler(stream);
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (std::isnan(means[i]) || means[i] < 0 || means[i] > 0x1p52) {
+      invalid("lam must be from 0 to 2^52, got {}", means[i]);
+    }
+    out[i] = sampler.at(i).poisson(means[i]);
+  }
+}
+
+void fill_bounded_normal(const RandomStream& stream, const double* means, const double* deviations,
+                         const double* lows, const double* highs, std::span<double> out) {
+  ValueSampler sampler(stream);
+  for (size_t i = 0; i < out.size(); ++i) {
+    const double low = (lows[i] - means[i]) / deviations[i];
+    const double high = (highs[i] - means[i]) / deviations[i];
+    const bool has_room = deviations[i] > 0 && low < high;  // Not if any of them is NaN.
+    if (!has_room) {
+      invalid("nothing can be drawn between {} and {} with a mean of {} and a deviation of {}",
+              lows[i], highs[i], means[i], deviations[i]);
+    }
+    const double drawn = means[i] + (deviations[i] * sampler.at(i).normal_between(low, high));
+    out[i] = std::clamp(drawn, lows[i], highs[i]);
   }
 }
 

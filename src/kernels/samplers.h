@@ -22,6 +22,13 @@ void fill_gamma(const RandomStream& stream, const double* alpha, const double* b
 void fill_binomial(const RandomStream& stream, const double* counts, const double* probs,
                    std::span<double> out);
 
+// The events at that mean. It takes time in the logarithm of the mean.
+void fill_poisson(const RandomStream& stream, const double* means, std::span<double> out);
+
+// Normal draws between bounds, which may be infinite or far out in a tail.
+void fill_bounded_normal(const RandomStream& stream, const double* means, const double* deviations,
+                         const double* lows, const double* highs, std::span<double> out);
+
 // Fills each row of the int64 matrix `out` with classes, by that row of the float64 `logits`.
 void fill_categorical(const RandomStream& stream, const Tensor& logits, Tensor& out);
 

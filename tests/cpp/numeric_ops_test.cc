@@ -22,9 +22,11 @@ Results draws_of_each_sampler(int64_t count) {
   return {
       {"binomial", seeded_draw("binomial", {shape, 1000, 0.25}, {{"dtype", DType::kInt32}})},
       {"bits", seeded_draw("bits", {shape}, {{"dtype", DType::kInt32}})},
+      {"bounded_normal", seeded_draw("bounded_normal", {shape, 0, 1, 1, 3}, as_double)},
       {"categorical", seeded_draw("categorical", {logits, count * 3})},
       {"gamma", seeded_draw("gamma", {shape, 0.2, 1}, as_double)},
       {"gamma above 1", seeded_draw("gamma", {shape, 3, 2}, as_double)},
+      {"poisson", seeded_draw("poisson", {shape, 100}, {{"dtype", DType::kInt32}})},
       {"shuffle", seeded_draw("shuffle", call_op("range", {0, count * 3, 1}))},
       {"truncated_normal",
        seeded_draw("truncated_normal", {ints({count * 8}), Tensor::scalar(0.0), one})},
@@ -39,9 +41,11 @@ TEST(Golden, Samplers) {
   const Results draws = draws_of_each_sampler(3);
   EXPECT_EQ(show({draws.at("binomial")}), "[239,250,234]");
   EXPECT_EQ(show({draws.at("bits")}), "[-909240456,139034035,-337030922]");
+  EXPECT_EQ(show({draws.at("bounded_normal")}), "[1.87370085,1.36177517,2.89686337]");
   EXPECT_EQ(show({draws.at("categorical")}), "[[0,0,1,1,1,0,1,3,1]]");
   EXPECT_EQ(show({draws.at("gamma")}), "[0.000681964185,0.00409177168,1.82394001e-07]");
   EXPECT_EQ(show({draws.at("gamma above 1")}), "[1.51514054,1.48879411,0.524405923]");
+  EXPECT_EQ(show({draws.at("poisson")}), "[98,99,115]");
   EXPECT_EQ(show({draws.at("shuffle")}), "[5,2,8,6,3,1,7,0,4]");
   // The sum covers the values that were drawn again.
   const Expr many = draws_of_each_sampler(30).at("truncated_normal");

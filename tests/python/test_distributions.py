@@ -111,6 +111,44 @@ def test_binomial():
     assert_follows((many - 1e11) / 3e5, normal_cdf)
 
 
+def test_poisson():
+    for mean in [0, 0.3, 7, 17, 45.5]:
+        draws = tf.random.stateless_poisson([COUNT], SEED, mean).numpy()
+        masses = [math.exp(-mean) * mean**k / math.factorial(k) for k in range(120)]
+        # The tails are pooled, since the bound on a frequency needs some tens of draws.
+        low, high = max(0, int(mean - 2.5 * mean**0.5)), int(mean + 2.5 * mean**0.5) + 1
+        pooled = [sum(masses[: low + 1]), *masses[low + 1 : high], sum(masses[high:])]
+        assert_frequencies(np.clip(draws, low, high) - low, pooled)
+    many = tf.random.poisson([2000], [1e12, 1e4], tf.float64, seed=1).numpy()
+    assert_follows((many[:, 0] - 1e12) / 1e6, normal_cdf)
+    assert abs(many[:, 1].mean() - 1e4) < 10
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [(-1, 0.5), (-0.5, 3), (-np.inf, np.inf), (0, 0.9), (1, 2), (6, np.inf), (-20.01, -20)],
+)
+def test_a_normal_between_bounds(low, high):
+    draws = tf.random.stateless_parameterized_truncated_normal(
+        [COUNT], SEED, np.float64(5), 2, 5 + 2 * low, 5 + 2 * high
+    ).numpy()
+    assert 5 + 2 * low <= draws.min() and draws.max() <= 5 + 2 * high
+    side = 1 if high > 0 else -1  # The tail that erfc gives precisely.
+
+    def tail(x):
+        return math.erfc(side * x / math.sqrt(2))
+
+    assert_follows(
+        (draws - 5) / 2, np.vectorize(lambda x: (tail(low) - tail(x)) / (tail(low) - tail(high)))
+    )
+
+
+def test_bounds_far_out_in_a_tail_give_the_nearer():
+    far = np.float64([1e200, 2e200])
+    draws = tf.random.stateless_parameterized_truncated_normal([9], SEED, 0, 1, *far)
+    assert draws.numpy().tolist() == [1e200] * 9
+
+
 def test_every_order_of_a_shuffle_is_as_likely():
     dataset = tf.data.Dataset.range(COUNT).map(lambda _: tf.random.shuffle(tf.range(4)))
     (orders,) = dataset.batch(COUNT).as_numpy_iterator()
@@ -132,12 +170,18 @@ def test_shuffles_with_one_seed_agree():
         assert rows.tolist() == [[int(name), -int(name)] for name in names]
 
 
+def bounded_normal(**parameters):
+    return tf.random.stateless_parameterized_truncated_normal([1], SEED, **parameters)
+
+
 STATELESS = [
     lambda seed: tf.random.stateless_uniform([9], seed),
     lambda seed: tf.random.stateless_normal([9], seed),
     lambda seed: tf.random.stateless_truncated_normal([9], seed),
     lambda seed: tf.random.stateless_gamma([9], seed, 0.2),
     lambda seed: tf.random.stateless_binomial([9], seed, 50, 0.5),
+    lambda seed: tf.random.stateless_poisson([9], seed, 50.0),
+    lambda seed: tf.random.stateless_parameterized_truncated_normal([9], seed),
     lambda seed: tf.random.stateless_categorical([[0.0] * 9], 9, seed),
     lambda seed: tf.random.experimental.stateless_shuffle(tf.range(9), seed),
     lambda seed: tf.random.split(seed, 3),
@@ -176,6 +220,12 @@ def test_derived_seeds_give_independent_draws():
         (lambda: tf.random.stateless_gamma([1], SEED, [1.0, 2.0]), "do not broadcast"),
         (lambda: tf.random.stateless_binomial([1], SEED, 2.5, 0.5), "whole numbers"),
         (lambda: tf.random.stateless_binomial([1], SEED, 2, 1.5), "probs must be in"),
+        (lambda: tf.random.poisson([1], -1.0), "lam must be from 0"),
+        (lambda: tf.random.stateless_poisson([1], SEED, 1e12), "does not fit in int32"),
+        (lambda: tf.random.stateless_binomial([1], SEED, 1e12, 0.5), "does not fit in int32"),
+        (lambda: bounded_normal(minvals=2.0), "between 2.* and 2"),
+        (lambda: bounded_normal(stddevs=0.0), "deviation of 0"),
+        (lambda: bounded_normal(means=np.nan), "mean of nan"),
         (lambda: tf.random.categorical([0.0], 1), "batch, classes"),
         (lambda: tf.random.categorical([[np.nan]], 1), "cannot be nan"),
         (lambda: tf.random.categorical([[-np.inf]], 1), "needs a finite one"),

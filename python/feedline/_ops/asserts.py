@@ -1,15 +1,18 @@
 """Checks. One that can be decided while tracing is; any other runs for every element."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
+
+import numpy as np
 
 from feedline import _convert, _dtypes
 from feedline._ops import apply, math
 from feedline._ops.create import convert_to_tensor, zeros
 from feedline._ops.formulas import is_finite, require_floats
+from feedline._sparse import SparseTensor
 from feedline._tensor import Tensor
-from feedline.errors import WrongTypeError
+from feedline.errors import InvalidArgumentError, WrongTypeError
 
 # The gap between 1 and the next float.
 _EPSILON = {"float16": 2**-10, "bfloat16": 2**-7, "float32": 2**-23, "float64": 2**-52}
@@ -138,6 +141,28 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
 def assert_integer(x: Any, message: Any = None, name: str | None = None) -> None:
     if not (found := _dtype_of(x)).is_integer:
         raise WrongTypeError(failure(message, "integers", f"the dtype is {found.name}"))
+
+
+def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> _dtypes.DType:
+    """The one dtype of all that are not None, or float32 if all are."""
+    found = [_dtype_of(each) for each in tensors or () if each is not None]
+    if dtype is not None:
+        found.append(_dtypes.as_dtype(dtype))
+    if len(set(found)) > 1 or not all(each.is_floating for each in found):
+        names = " and ".join(dict.fromkeys(each.name for each in found))
+        raise InvalidArgumentError(
+            f"assert_same_float_dtype: expected one float dtype, got {names}"
+        )
+    return found[0] if found else _dtypes.float32
+
+
+def assert_proper_iterable(values: Any) -> None:
+    """Refuses text, arrays and tensors, which are iterable but were meant as one value."""
+    is_one_value = isinstance(values, str | bytes | np.ndarray | Tensor | SparseTensor)
+    if is_one_value or not isinstance(values, Iterable):
+        raise WrongTypeError(
+            f"assert_proper_iterable: expected a collection, got {type(values).__name__}"
+        )
 
 
 def _dtype_of(x: Any) -> _dtypes.DType:

@@ -51,6 +51,11 @@ def _gamma(shape: Any, alpha: Any, beta: Any, dtype: Any, seed: Seed, appended: 
     return seed.draw("random_gamma", shape, *parameters, dtype=number, appended=int(appended))[0]
 
 
+def _poisson(shape: Any, lam: Any, dtype: Any, seed: Seed, appended: bool) -> Tensor:
+    mean, number = _convert.to_value(lam, _dtypes.float64), _dtypes.as_dtype(dtype)._number
+    return seed.draw("random_poisson", shape, mean, dtype=number, appended=int(appended))[0]
+
+
 def _categorical(logits: Any, num_samples: Any, dtype: Any, seed: Seed) -> Tensor:
     wanted = _dtypes.int64 if dtype is None else _dtypes.as_dtype(dtype)
     if wanted not in (_dtypes.int32, _dtypes.int64):
@@ -107,6 +112,17 @@ def gamma(
     No value is 0, so `a / (a + b)` of two draws is a beta draw that is never NaN.
     """
     return _gamma(shape, alpha, beta, dtype, Seed(seed), appended=True)
+
+
+def poisson(
+    shape: Any,
+    lam: Any,
+    dtype: Any = _dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Draws `shape` counts for each mean in `lam`, whose axes come last."""
+    return _poisson(shape, lam, dtype, Seed(seed), appended=True)
 
 
 def categorical(
@@ -167,6 +183,21 @@ def stateless_truncated_normal(
     return _draw("random_truncated_normal", shape, [mean, stddev], dtype, pair)
 
 
+def stateless_parameterized_truncated_normal(
+    shape: Any,
+    seed: Any,
+    means: Any = 0.0,
+    stddevs: Any = 1.0,
+    minvals: Any = -2.0,
+    maxvals: Any = 2.0,
+    name: str | None = None,
+) -> Tensor:
+    """Normal draws between `minvals` and `maxvals`. The parameters broadcast to `shape`."""
+    op = "random_bounded_normal"
+    parameters = apply.alike(op, [means, stddevs, minvals, maxvals])
+    return Seed(seed, stateless=True).draw(op, shape, *parameters, dtype=parameters[0].dtype)[0]
+
+
 def stateless_gamma(
     shape: Any,
     seed: Any,
@@ -191,6 +222,13 @@ def stateless_binomial(
     parameters = [_convert.to_value(each, _dtypes.float64) for each in (counts, probs)]
     number = _dtypes.as_dtype(output_dtype)._number
     return Seed(seed, stateless=True).draw("random_binomial", shape, *parameters, dtype=number)[0]
+
+
+def stateless_poisson(
+    shape: Any, seed: Any, lam: Any, dtype: Any = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Unlike in `poisson`, `shape` is the whole result's, and `lam` broadcasts to it."""
+    return _poisson(shape, lam, dtype, Seed(seed, stateless=True), appended=False)
 
 
 def stateless_categorical(

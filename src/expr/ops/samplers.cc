@@ -3,6 +3,8 @@
 #include "kernels/samplers.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -15,9 +17,8 @@
 namespace feedline {
 namespace {
 
-// With `appended`, `dims` counts draws for each pair of parameters. Else it is the whole shape.
-Shape sampled_shape(const IntList& dims, const Shape& first, const Shape& second, bool appended) {
-  const Shape parameters = broadcast_shapes(first, second);
+// With `appended`, `dims` counts draws for each set of parameters. Else it is the whole shape.
+Shape sampled_shape(const IntList& dims, const Shape& parameters, bool appended) {
   Shape shape = dims.to_shape();
   if (!shape.has_rank() || !parameters.has_rank()) return appended ? Shape::unknown() : shape;
   if (appended) {
@@ -28,41 +29,54 @@ Shape sampled_shape(const IntList& dims, const Shape& first, const Shape& second
   return shape;
 }
 
-using FillByParameters = void (*)(const RandomStream&, const double*, const double*,
-                                  std::span<double>);
-
-// An op whose inputs are a shape and two parameters. It draws in double, and gives "dtype".
-// `lowest(dtype)` is the least that it gives, and throws for a dtype that it cannot give.
-Op sampling_by_parameters(std::string_view name, FillByParameters fill, double (*lowest)(DType)) {
+// An op whose inputs are a shape and the parameters of `fill`. It draws in double, and gives
+// "dtype". `lowest(dtype)` is the least that it gives, and throws for a dtype that it cannot give.
+template <size_t kParameters, class Fill>
+Op sampling_by_parameters(std::string_view name, Fill fill, double (*lowest)(DType)) {
   const auto infer = [=](const OpUse& use) {
     const auto dtype = use.attrs.get<DType>("dtype");
     lowest(dtype);
-    for (const DType given : {use.dtype(1), use.dtype(2)}) {
+    Shape common;
+    for (size_t i = 1; i <= kParameters; ++i) {
+      const DType given = use.dtype(i);
       if (!is_numeric(given)) fail(Code::kWrongType, "a parameter cannot be {}", given);
+      common = broadcast_shapes(common, use.shape(i));
     }
-    return one_output(dtype, sampled_shape(IntList(use.input(0), "shape"), use.shape(1),
-                                           use.shape(2), use.attrs.flag("appended")));
+    return one_output(
+        dtype, sampled_shape(IntList(use.input(0), "shape"), common, use.attrs.flag("appended")));
   };
   const auto prepare = [=](const OpUse& use) -> Kernel {
     const auto dtype = use.attrs.get<DType>("dtype");
     return [=, streams = Streams(use.attrs), appended = use.attrs.flag("appended"),
             least = lowest(dtype)](const Call& call) {
-      const Shape shape = sampled_shape(IntList(call.input(0), "shape"), call.input(1).shape(),
-                                        call.input(2).shape(), appended);
-      const auto parameter = [&](size_t input) {
-        Tensor spread(DType::kFloat64, shape);
-        broadcast_into(cast_tensor(call.input(input), DType::kFloat64), spread);
-        return spread;
-      };
+      Shape common;
+      for (size_t i = 1; i <= kParameters; ++i) {
+        common = broadcast_shapes(common, call.input(i).shape());
+      }
+      const Shape shape = sampled_shape(IntList(call.input(0), "shape"), common, appended);
+      std::array<Tensor, kParameters> spread;
+      std::array<const double*, kParameters> parameters{};
+      for (size_t i = 0; i < kParameters; ++i) {
+        spread[i] = Tensor(DType::kFloat64, shape);
+        broadcast_into(cast_tensor(call.input(i + 1), DType::kFloat64), spread[i]);
+        parameters[i] = spread[i].template data<double>();
+      }
       Tensor draws(DType::kFloat64, shape);
       const std::span<double> values = draws.mutable_values<double>();
-      fill(streams(call), parameter(1).template data<double>(),
-           parameter(2).template data<double>(), values);
-      for (double& value : values) value = std::max(value, least);
+      std::apply([&](auto... each) { fill(streams(call), each..., values); }, parameters);
+      for (double& value : values) {
+        if (dtype == DType::kInt32 && value > INT32_MAX) invalid("{} does not fit in int32", value);
+        value = std::max(value, least);
+      }
       call.output().assign(cast_tensor(draws, dtype));
     };
   };
-  return {name, 3, 3, Op::kRandom, infer, prepare};
+  return {name, kParameters + 1, kParameters + 1, Op::kRandom, infer, prepare};
+}
+
+double lowest_float(DType dtype) {
+  if (!is_floating(dtype)) fail(Code::kWrongType, "it cannot give {}", dtype);
+  return -HUGE_VAL;
 }
 
 // Never 0, so that a ratio of two draws, which is how a beta draw is made, is never NaN.
@@ -72,7 +86,7 @@ double lowest_gamma(DType dtype) {
   return dtype == DType::kFloat16 ? 0x1p-14 : std::numeric_limits<float>::min();
 }
 
-double lowest_binomial(DType dtype) {
+double lowest_count(DType dtype) {
   if (!is_floating(dtype) && dtype != DType::kInt32 && dtype != DType::kInt64) {
     fail(Code::kWrongType, "it cannot give {}", dtype);
   }
@@ -136,13 +150,18 @@ Kernel prepare_random_bits(const OpUse& use) {
 }
 
 std::vector<Op> sampler_ops() {
-  const Op gamma = sampling_by_parameters("random_gamma", fill_gamma, lowest_gamma);
-  const Op binomial = sampling_by_parameters("random_binomial", fill_binomial, lowest_binomial);
+  const Op gamma = sampling_by_parameters<2>("random_gamma", fill_gamma, lowest_gamma);
+  const Op binomial = sampling_by_parameters<2>("random_binomial", fill_binomial, lowest_count);
+  const Op poisson = sampling_by_parameters<1>("random_poisson", fill_poisson, lowest_count);
+  const Op bounded =
+      sampling_by_parameters<4>("random_bounded_normal", fill_bounded_normal, lowest_float);
   const Op classes{"random_categorical", 2, 2, Op::kRandom, infer_categorical, prepare_categorical};
   const Op shuffle{"random_shuffle", 1, 1, Op::kRandom, infer_shuffle, prepare_shuffle};
   const Op bits{"random_bits", 1, 1, Op::kRandom, infer_random_bits, prepare_random_bits};
   return {gamma,    stateless("stateless_random_gamma", gamma),
           binomial, stateless("stateless_random_binomial", binomial),
+          poisson,  stateless("stateless_random_poisson", poisson),
+          bounded,  stateless("stateless_random_bounded_normal", bounded),
           classes,  stateless("stateless_random_categorical", classes),
           shuffle,  stateless("stateless_random_shuffle", shuffle),
           bits,     stateless("stateless_random_bits", bits)};

@@ -82,3 +82,31 @@ def test_passes_and_fails(case):
         with pytest.raises(feedline.errors.InvalidArgumentError) as caught:
             run(bad)
         assert [word for word in words if word not in str(caught.value)] == []
+
+
+def outcome(function, *arguments):
+    try:
+        return getattr(function(*arguments), "name", None)
+    except (TypeError, ValueError) as error:
+        return TypeError if isinstance(error, TypeError) else ValueError
+
+
+@pytest.mark.parametrize("wanted", [None, "float64", "int32"])
+@pytest.mark.parametrize(
+    "dtypes", [[], [None], ["float64", None, "float64"], ["float32", "float64"], ["int32"]]
+)
+def test_same_float_dtype(dtypes, wanted):
+    def check(tf):
+        tensors = [name and tf.zeros([], name) for name in dtypes]
+        return tf.debugging.assert_same_float_dtype(tensors, wanted and tf.as_dtype(wanted))
+
+    assert outcome(check, feedline) == outcome(check, tensorflow)
+
+
+def test_proper_iterable():
+    def outcomes(tf):
+        values = [[1], (), {}, iter([]), "a", b"a", 1, np.ones(2), tf.ones([2])]
+        values.append(tf.SparseTensor([[0]], [1], [2]))
+        return [outcome(tf.debugging.assert_proper_iterable, each) for each in values]
+
+    assert outcomes(feedline) == outcomes(tensorflow) == [None] * 4 + [TypeError] * 6
