@@ -100,23 +100,32 @@ class ValueSampler {
     return events;
   }
 
-  // Robert's method, for low < high: it rejects from whichever proposal is mostly accepted.
+  // These two are Robert's method: each rejects from whichever proposal is mostly accepted.
+
+  // A standard normal draw between bounds on either side of 0.
   double normal_between(double low, double high) {
-    if (high <= 0) return -normal_between(-high, -low);
     const double width = high - low;
-    const double nearest = std::max(low, 0.0);
-    const double rate = (nearest + std::sqrt((nearest * nearest) + 4)) / 2;
-    const bool is_narrow = low < 0 ? width < 2.5 : width * rate < 1;
     while (true) {
-      if (is_narrow) {
+      if (width < 2.5) {
         const double x = low + (width * uniform());
-        if (2 * through(log_, uniform()) <= (nearest - x) * (nearest + x)) return x;
-      } else if (low < 0) {
-        if (const double x = normal(); x >= low && x <= high) return x;
+        if (2 * through(log_, uniform()) <= -x * x) return x;
+      } else if (const double x = normal(); x >= low && x <= high) {
+        return x;
+      }
+    }
+  }
+
+  // By how much a standard normal draw exceeds `low`, which is not negative, if by at most `width`.
+  double normal_excess(double low, double width) {
+    const double rate = low > 0x1p500 ? low : (low + std::sqrt((low * low) + 4)) / 2;
+    while (true) {
+      if (width * rate < 1) {
+        const double excess = width * uniform();
+        if (through(log_, uniform()) <= -excess * (low + (excess / 2))) return excess;
       } else {
         const double excess = -through(log_, uniform()) / rate;
         const double miss = excess - (1 / rate);
-        if (excess <= width && 2 * through(log_, uniform()) <= -miss * miss) return low + excess;
+        if (excess <= width && 2 * through(log_, uniform()) <= -miss * miss) return excess;
       }
     }
   }
@@ -214,15 +223,29 @@ void fill_bounded_normal(const RandomStream& stream, const double* means, const 
                          const double* lows, const double* highs, std::span<double> out) {
   ValueSampler sampler(stream);
   for (size_t i = 0; i < out.size(); ++i) {
-    const double low = (lows[i] - means[i]) / deviations[i];
-    const double high = (highs[i] - means[i]) / deviations[i];
-    const bool has_room = deviations[i] > 0 && low < high;  // Not if any of them is NaN.
+    const double mean = means[i];
+    const double deviation = deviations[i];
+    const double low = lows[i];
+    const double high = highs[i];
+    const bool has_room =
+        std::isfinite(mean) && std::isfinite(deviation) && deviation > 0 && low < high;
     if (!has_room) {
-      invalid("nothing can be drawn between {} and {} with a mean of {} and a deviation of {}",
-              lows[i], highs[i], means[i], deviations[i]);
+      invalid("nothing can be drawn between {} and {} with a mean of {} and a deviation of {}", low,
+              high, mean, deviation);
     }
-    const double drawn = means[i] + (deviations[i] * sampler.at(i).normal_between(low, high));
-    out[i] = std::clamp(drawn, lows[i], highs[i]);
+    // In a tail the draw is measured from the nearer bound, since the mean would round it away.
+    const double width = (high - low) / deviation;
+    const double below = (low - mean) / deviation;
+    const double above = (high - mean) / deviation;
+    ValueSampler& value = sampler.at(i);
+    if (low >= mean) {
+      out[i] = low + (deviation * value.normal_excess(below, width));
+    } else if (high <= mean) {
+      out[i] = high - (deviation * value.normal_excess(-above, width));
+    } else {
+      out[i] = mean + (deviation * value.normal_between(below, above));
+    }
+    out[i] = std::clamp(out[i], low, high);
   }
 }
 

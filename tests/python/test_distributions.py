@@ -149,6 +149,25 @@ def test_bounds_far_out_in_a_tail_give_the_nearer():
     assert draws.numpy().tolist() == [1e200] * 9
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_far_tail_is_exponential_from_its_bound(side):
+    bounds = sorted([0, side * np.inf])
+    draws = tf.random.stateless_parameterized_truncated_normal(
+        [COUNT], SEED, np.float64(-side * 1e9), 1, *bounds
+    ).numpy()
+    assert_follows(side * draws * 1e9, lambda x: 1 - np.exp(-x))
+
+
+def test_near_bounds_far_from_the_mean_still_have_room():
+    draws = tf.random.stateless_parameterized_truncated_normal([COUNT], SEED, 1e8, 1.0, 0.0, 1e-12)
+    assert_follows(draws.numpy() * 1e12, lambda x: x)
+
+
+def test_a_bounded_normal_takes_one_dtype():
+    with pytest.raises(TypeError, match="float16, but an argument is float32"):
+        bounded_normal(means=tf.constant(0, tf.float16), minvals=tf.constant(1.0001))
+
+
 def test_every_order_of_a_shuffle_is_as_likely():
     dataset = tf.data.Dataset.range(COUNT).map(lambda _: tf.random.shuffle(tf.range(4)))
     (orders,) = dataset.batch(COUNT).as_numpy_iterator()

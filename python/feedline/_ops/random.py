@@ -194,7 +194,9 @@ def stateless_parameterized_truncated_normal(
 ) -> Tensor:
     """Normal draws between `minvals` and `maxvals`. The parameters broadcast to `shape`."""
     op = "random_bounded_normal"
-    parameters = apply.alike(op, [means, stddevs, minvals, maxvals])
+    given = [means, stddevs, minvals, maxvals]
+    dtype = _dtypes.by_number(apply.alike(op, given)[0].dtype)
+    parameters = _parameters(op, given, dtype)
     return Seed(seed, stateless=True).draw(op, shape, *parameters, dtype=parameters[0].dtype)[0]
 
 

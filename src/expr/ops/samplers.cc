@@ -74,22 +74,24 @@ Op sampling_by_parameters(std::string_view name, Fill fill, double (*lowest)(DTy
   return {name, kParameters + 1, kParameters + 1, Op::kRandom, infer, prepare};
 }
 
-double lowest_float(DType dtype) {
+void require_float_result(DType dtype) {
   if (!is_floating(dtype)) fail(Code::kWrongType, "it cannot give {}", dtype);
+}
+
+double lowest_float(DType dtype) {
+  require_float_result(dtype);
   return -HUGE_VAL;
 }
 
 // Never 0, so that a ratio of two draws, which is how a beta draw is made, is never NaN.
 double lowest_gamma(DType dtype) {
-  if (!is_floating(dtype)) fail(Code::kWrongType, "it cannot give {}", dtype);
+  require_float_result(dtype);
   if (dtype == DType::kFloat64) return std::numeric_limits<double>::min();
   return dtype == DType::kFloat16 ? 0x1p-14 : std::numeric_limits<float>::min();
 }
 
 double lowest_count(DType dtype) {
-  if (!is_floating(dtype) && dtype != DType::kInt32 && dtype != DType::kInt64) {
-    fail(Code::kWrongType, "it cannot give {}", dtype);
-  }
+  if (dtype != DType::kInt32 && dtype != DType::kInt64) require_float_result(dtype);
   return 0;
 }
 
