@@ -22,8 +22,8 @@ void add_joined(int64_t count, std::string_view separator, StringWriter& writer,
 }
 
 // Joining along an empty axis can give any number of strings, so their room is checked first.
-void claim_results(const Call& call, const Shape& shape) {
-  call.output().allocate(DType::kString, shape);
+void claim_results(const Call& call, const Tensor& strings, const Shape& shape) {
+  if (shape.num_elements() > strings.size()) call.output().allocate(DType::kString, shape);
 }
 
 // `write(call, writer)` adds the strings, and returns their shape.
@@ -113,7 +113,7 @@ Kernel prepare_reduce_join(const OpUse& use) {
         if (call.num_inputs() > 2) axes.emplace(call.input(2), "axis");
         const Tensor& strings = call.input(0);
         const JoinedAxes plan(strings.shape(), axes ? &*axes : nullptr, keepdims);
-        claim_results(call, plan.result);
+        claim_results(call, strings, plan.result);
         Tensor moved;
         if (!std::ranges::is_sorted(plan.order)) {
           Shape shape;
@@ -145,7 +145,7 @@ Shape join_string_rows(const Call& call, StringWriter& writer) {
   const Shape item = ragged.values().shape().without(0);
   const int64_t stride = item.num_elements();
   const Shape result = item.with_inserted(0, ragged.rows());
-  claim_results(call, result);
+  claim_results(call, ragged.values(), result);
   for (int64_t row = 0; row < ragged.rows(); ++row) {
     const Bytes* first = ragged.values().data<Bytes>() + (ragged.row(row).first * stride);
     for (int64_t at = 0; at < stride; ++at) {
