@@ -30,6 +30,7 @@ constexpr size_t kCoarseStep = 128;
 constexpr size_t kLargestFine = ((kFineClasses - 1) * kFineStep) + 8;
 constexpr uint32_t kBlocksInBatch = 32;
 constexpr size_t kBatchesInDepot = 64;
+constexpr size_t kCacheLine = 64;
 
 constexpr size_t size_of_small_class(size_t index) {
   if (index < kFineClasses) return (index * kFineStep) + 8;
@@ -137,7 +138,9 @@ void* allocate_small(size_t size) {
   }
   --idle->count;
   IdleBlock* block = std::exchange(idle->current, idle->current->next);
-  __builtin_prefetch(idle->current, 1);  // Another core may have it.
+  // Another core may have the next one.
+  const auto* next = reinterpret_cast<const char*>(idle->current);
+  for (size_t at = 0; next && at < size; at += kCacheLine) __builtin_prefetch(next + at, 1);
   return block;
 }
 

@@ -76,15 +76,16 @@ size_t count_integer_list(std::string_view list) {
 
 }  // namespace
 
-List List::of_feature(DType dtype, std::string_view feature) {
+// What runs for each feature is flattened: the messages are so small that calls outweigh the work.
+[[gnu::flatten]] std::string_view List::message_of(DType dtype, std::string_view feature) {
   return protobuf::checked([&] {
     protozero::pbf_reader field = fields_of(feature);
-    if (!field.next()) return List(dtype, {});
+    if (!field.next()) return std::string_view();
     if (field.tag() > kListDTypes.size()) refuse_field(field);
     if (const DType held = kListDTypes[field.tag() - 1]; held != dtype) {
       invalid("it holds {} values, not {}", held, dtype);
     }
-    const List list(dtype, contents_of(field));
+    const std::string_view list = contents_of(field);
     if (field.next()) refuse_field(field);
     return list;
   });
@@ -98,7 +99,8 @@ size_t List::size() const {
   });
 }
 
-size_t List::read(const Bytes& record, Tensor& out, size_t offset, size_t room) const {
+[[gnu::flatten]] size_t List::read(const Bytes& record, Tensor& out, size_t offset,
+                                   size_t room) const {
   return protobuf::checked([&] {
     if (dtype_ == DType::kInt64) {
       return read_integer_list(message_, {out.mutable_data<int64_t>() + offset, room});
@@ -124,7 +126,7 @@ void Finder::want(Section section, std::string key) {
   keys.insert(next, {std::move(key), place});
 }
 
-void Finder::find(std::string_view record, std::span<Found> out) const {
+[[gnu::flatten]] void Finder::find(std::string_view record, std::span<Found> out) const {
   std::ranges::fill(out, std::nullopt);
   // Records that are joined end to end make one record, so a section may come many times.
   const auto search = [&](uint32_t number, std::string_view map) {

@@ -23,7 +23,9 @@ class List {
   List(DType dtype, std::string_view message) : message_(message), dtype_(dtype) {}
 
   // The list of a Feature, which is empty if it has none. Throws if it has another dtype.
-  static List of_feature(DType dtype, std::string_view feature);
+  static List of_feature(DType dtype, std::string_view feature) {
+    return {dtype, message_of(dtype, feature)};
+  }
 
   size_t size() const;
   // No less than size(), and free to compute.
@@ -34,6 +36,9 @@ class List {
   size_t read(const Bytes& record, Tensor& out, size_t offset, size_t room) const;
 
  private:
+  // A view is returned in registers, where a List would go through memory.
+  static std::string_view message_of(DType dtype, std::string_view feature);
+
   std::string_view message_;
   DType dtype_;
 };

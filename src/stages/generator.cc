@@ -67,8 +67,9 @@ class Produce final : public Job {
 
  private:
   void run(Workspace& workspace) override {
-    constexpr auto kTimeSlice = std::chrono::microseconds(500);
-    constexpr size_t kByteLimit = size_t{1} << 20;
+    constexpr auto kTimeSlice = std::chrono::microseconds(1500);
+    constexpr size_t kByteLimit = size_t{2} << 20;
+    constexpr auto kQuickElement = std::chrono::microseconds(2);
     const Counters::Busy busy(node().counters());
     const Clock::time_point start = host_lock::work_clock();
     const Nanos waited_before = host_lock::total_wait();
@@ -77,10 +78,14 @@ class Produce final : public Job {
     while (recipes.size() < count_ && bytes < kByteLimit && !reached_end && is_wanted() &&
            time < kTimeSlice + (host_lock::total_wait() - waited_before)) {
       capacity_ > 0 ? take_row(workspace) : take_alone(workspace);
-      time = host_lock::work_clock() - start;
+      // Reading the clock would add a tenth to the time of the quickest generators.
+      const auto taken = std::ssize(recipes);
+      if (taken % 4 == 0 || taken < 4 || time > taken * kQuickElement) {
+        time = host_lock::work_clock() - start;
+      }
     }
     open_ = {};
-    node().counters().nanos.add(time);
+    node().counters().nanos.add(host_lock::work_clock() - start);
     node().counters().bytes.add(static_cast<int64_t>(bytes));
   }
 

@@ -72,7 +72,7 @@ class RecordEvaluator final : public Evaluator {
   // After a shuffle the bytes are cold.
   void prefetch(const Recipe& recipe) override {
     constexpr size_t kLine = 64;
-    constexpr size_t kLines = 8;
+    constexpr size_t kLines = 12;
     const auto* start = reinterpret_cast<const char*>(recipe.payload.get());
     for (size_t i = 0; i < kLines; ++i) __builtin_prefetch(start + (i * kLine));
   }

@@ -18,6 +18,8 @@ from feedline.errors import FailedPreconditionError, WrongTypeError
 class Pass:
     """One run of an iterator. Dropping the last reference to a generator runs its `finally`."""
 
+    __slots__ = ("__weakref__", "_original", "_source", "iterator")
+
     def __init__(self, source: "Source", original: Iterator[Any], iterator: Iterator[Any]) -> None:
         self._source = weakref.ref(source)
         self._original = original
