@@ -38,14 +38,26 @@ void OutputFile::close() {
 }
 
 void publish_file(const std::string& path, std::string_view content) {
-  std::error_code ignored;  // Creating the file reports it.
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  const std::string draft = text("{}.{:016x}.tmp", path, system_entropy());
-  try {
-    OutputFile file(draft);
+  namespace fs = std::filesystem;
+  const auto write_to = [content](const std::string& name) {
+    OutputFile file(name);
     file.write(content);
     file.close();
-    if (rename(draft.c_str(), path.c_str()) != 0) fail_with_errno("replace", path);
+  };
+  std::error_code ignored;  // Creating the file reports it.
+  const fs::file_status status = fs::status(c_path(path), ignored);
+  if (fs::is_character_file(status)) {
+    write_to(path);
+    return;
+  }
+  if (fs::is_other(status)) invalid("cannot replace '{}': it is not a regular file", path);
+  const fs::path real = fs::is_symlink(path, ignored) ? fs::canonical(path, ignored) : fs::path();
+  const std::string target = real.empty() ? path : real.string();
+  fs::create_directories(fs::path(target).parent_path(), ignored);
+  const std::string draft = text("{}.{:016x}.tmp", target, system_entropy());
+  try {
+    write_to(draft);
+    if (rename(draft.c_str(), target.c_str()) != 0) fail_with_errno("replace", path);
   } catch (...) {
     unlink(draft.c_str());
     throw;

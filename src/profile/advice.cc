@@ -369,9 +369,11 @@ class Adviser {
             name_of(nest), static_cast<double>(given) / static_cast<double>(opened));
       }
     }
-    say("The order of elements is decided on one thread, so more cores do not help. Send fewer and "
-        "larger elements through {}: for example, batch before it.",
-        name_);
+    const bool is_source = stage_.role() == Stage::Role::kSource;
+    say("The order of elements is decided on one thread, so more cores do not help. {}",
+        is_source ? text("Let {} give fewer and larger elements, or drop fewer after it.", name_)
+                  : text("Send fewer and larger elements through {}: for example, batch before it.",
+                         name_));
   }
 
   void on_caching() {

@@ -157,11 +157,11 @@ class ReportPage {
         "<th>Elements</th><th>Time each</th><th>Bytes made</th><th>Bytes each</th>"
         "<th>Most ahead</th>{}</tr></thead>\n<tbody>",
         has_faults ? "<th>Faults</th>" : "");
-    for (const StageStats& stage : stats_.stages) {
+    for (size_t i = 0; i < stats_.stages.size(); ++i) {
+      const StageStats& stage = stats_.stages[i];
       const bool is_blamed = stage.name == found.stage;
-      // A filter computes more elements than it passes on, and a map may compute fewer.
-      const int64_t computed = stage.ops.empty() ? stage.elements : stage.ops.back().elements;
-      add_counters(stage, computed, is_blamed && found.op.empty() ? "stage hot" : "stage");
+      add_counters(stage, profile_.stages[i].computed,
+                   is_blamed && found.op.empty() ? "stage hot" : "stage");
       add("<td>{}</td>{}</tr>",
           stage.peak_buffered_bytes > 0 ? size_of(stage.peak_buffered_bytes) : "",
           has_faults ? text("<td>{}</td>", wording::number(stage.faults)) : "");

@@ -59,11 +59,13 @@ void BatchingEvaluator::compute(const Recipe& recipe, std::span<Slot> out) {
   } catch (...) {
     std::rethrow_exception(capture_error(form_.node().label()));
   }
+  ++batches_;
   for (const Slot& slot : out) bytes_ += static_cast<int64_t>(slot.value().memory_size());
 }
 
 void BatchingEvaluator::flush() {
   const Node& node = form_.node();
+  node.counters().computed.add(std::exchange(batches_, 0));
   node.counters().bytes.add(std::exchange(bytes_, 0));
   const Nanos own = std::exchange(own_time_, Nanos(0));
   // Waiting for a turn at user code, or for a worker, would pass for the batch's own time.

@@ -107,6 +107,7 @@ class BatchingEvaluator : public Evaluator {
   Workspace& workspace_;
   Nanos own_time_{0};
   Nanos row_time_{0};  // Zero until it is measured.
+  int64_t batches_ = 0;
   int64_t bytes_ = 0;
 };
 

@@ -110,6 +110,7 @@ void PiecesForm::compute(Workspace& workspace, const Recipe& recipe, std::span<S
   }
   size_t bytes = 0;
   for (const Slot& slot : out) bytes += slot.value().memory_size();
+  node().counters().computed.add(1);
   node().counters().bytes.add(static_cast<int64_t>(bytes));
 }
 

@@ -217,3 +217,36 @@ def test_a_failed_report_leaves_no_file(tmp_path):
     with pytest.raises(tf.errors.OpError, match="folder"):
         iter(Dataset.range(1)).report(tmp_path / "folder")
     assert os.listdir(tmp_path) == ["folder"]
+
+
+def test_a_report_replaces_no_link_or_pipe(tmp_path):
+    iterator = iter(Dataset.range(1))
+    (tmp_path / "target").write_text("old")
+    (tmp_path / "link").symlink_to("target")
+    iterator.report(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and "Feedline report" in Page(tmp_path / "target").text
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="not a regular file"):
+        iterator.report(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
+def test_a_report_is_written_to_a_device(tmp_path):
+    null = tmp_path / "null"  # A copy, since a failure would replace it.
+    try:
+        os.mknod(null, os.stat(os.devnull).st_mode, os.stat(os.devnull).st_rdev)
+        null.write_text("")
+    except PermissionError:
+        pytest.skip("this user cannot make a device here")
+    iter(Dataset.range(1)).report(null)
+    assert null.is_char_device()
+
+
+def test_the_size_of_a_batch_leaves_out_those_not_yet_computed(tmp_path):
+    batches = Dataset.from_tensors(np.zeros(256, np.uint8)).repeat().batch(2)
+    iterator = iter(batches.shuffle(1000))
+    next(iterator)
+    iterator.close()
+    iterator.report(tmp_path / "report.html")
+    rows = Page(tmp_path / "report.html").rows
+    assert [row[7] for row in rows if row[:2] == ["stage", "batch#2"]] == ["512 B"]
