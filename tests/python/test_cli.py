@@ -35,7 +35,8 @@ def test_help_and_version(command):
         (["inspect", ".", "-n", "many"], "whole number"),
         (["inspect", ".", "--sheet", "a.jpg"], "must end in .png"),
         (["inspect", "a.csv", "--set", "colour=red"], "no reader has an argument 'colour'"),
-        (["inspect", "a.csv", "--set", "defaults=3"], "cannot take"),
+        (["inspect", "a.csv", "--set", "defaults=None"], "must be a dict"),
+        (["inspect", "a.csv", "--set", "columns=3"], "cannot take"),
         (["inspect", "empty"], "no files"),
         (["verify", "a.csv", ODD_NAME], "no file or folder matches"),
         (["verify", "nowhere://me:secret@host/a"], "***@host"),
@@ -53,6 +54,13 @@ def test_an_error_is_one_line(tmp_path, monkeypatch, arguments, cause):
     assert "secret" not in err
     status, document = run_json(*arguments)
     assert (status, cause in document["error"]) == (2, True)
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_stream_changes_no_verdict(tmp_path, stream):
+    command = [*COMMAND, "verify", records(tmp_path / "a", [b"a"])]
+    ran = subprocess.run(["sh", "-c", f'"$@" {stream}>&-', "sh", *command], capture_output=True)
+    assert (ran.returncode, ran.stderr) == (0, b"")
 
 
 @pytest.fixture

@@ -263,6 +263,21 @@ def test_image_folders_and_their_sheet(tmp_path):
     assert (np.asarray(Image.open(sheet)) == 200).all(axis=2).sum() == 4 * 160 * 120
 
 
+def test_a_sheet_is_from_all_over_a_folder(tmp_path):
+    images = {f"{i // 64}/{i}.png": png(value=200 + (i // 64)) for i in range(127)}
+    assert run("inspect", files(tmp_path / "in", images), "--sheet", tmp_path / "a.png")[0] == 0
+    pixels = np.asarray(Image.open(tmp_path / "a.png"))
+    assert [(pixels == value).all(axis=2).sum() for value in (200, 201)] == [
+        33 * 160 * 120,
+        31 * 160 * 120,
+    ]
+
+
+def test_a_damaged_image_that_is_shown_is_an_error(tmp_path):
+    status, document = run_json("inspect", files(tmp_path, {"a.jpg": jpeg()[:-40]}) / "a.jpg")
+    assert (status, "cut short" in document["datasets"][0]["error"]) == (1, True)
+
+
 def test_a_sheet_of_embedded_images_replaces_no_other_file(tmp_path):
     path = records(tmp_path / "a", [{"x": [jpeg()]}, {"x": [jpeg()[:200]]}, {"x": [png()]}])
     assert (

@@ -238,3 +238,38 @@ def test_a_fault_that_asks_for_an_argument_says_how_to_give_it(tmp_path):
     files(tmp_path, {"a.csv": b"1,2\n3,4\n"})
     assert "--set NAME=VALUE" in run("verify", tmp_path)[1]
     assert run("verify", tmp_path, "--set", "header=False")[1].startswith("Checked 2 records")
+
+
+@pytest.mark.parametrize("text", [b'{"error": "denied"}\n', b"No, sorry\nTry again, later\n"])
+@pytest.mark.parametrize("extension", ["tfrecord", "tar", "parquet", "wav", "jpg"])
+def test_a_refusal_that_looks_like_a_table_is_no_shard(tmp_path, extension, text):
+    name = f"a.{extension}"
+    assert set(causes(checked(files(tmp_path, {name: text})))) == {name}
+
+
+def test_the_name_of_a_table_settles_a_doubt(tmp_path):
+    files(tmp_path, {"a.jsonl": b"[1,2]\n[3,4]\n[5,6", "b.csv": b'{"error": "denied"}\n'})
+    assert "a.jsonl" in causes(checked(tmp_path / "a.jsonl"))
+    assert not checked(tmp_path / "b.csv")["ok"]
+
+
+def test_an_empty_file_is_a_fault_only_if_it_needs_a_header(tmp_path):
+    records(tmp_path / "sound", [b"a"])
+    faults, fine = ["a.tfrecord.gz", "b.jsonl.gz", "c.csv"], ["d.tfrecord", "e.jsonl"]
+    files(tmp_path, dict.fromkeys(faults + fine, b"") | {"f.tfrecord.gz": gzip.compress(b"")})
+    document = checked(tmp_path)
+    assert causes(document) == dict.fromkeys(faults, "it is empty")
+    assert len(document["notes"]) == 3
+
+
+def test_shards_that_do_not_make_one_dataset_get_a_note(tmp_path):
+    tar(tmp_path / "s0.tar", {"a.txt": b"x", "a.cls": b"1"})
+    tar(tmp_path / "s1.tar", {"b.txt": b"x"})
+    for number, value in enumerate([1, "x"]):
+        pq.write_table(pa.table({"a": [value]}), tmp_path / f"p{number}.parquet")
+    files(tmp_path, {"j0": b'{"a": 1}\n', "j1": b'{"a": 1.5}\n', "j2": b'{"a": "x"}\n'})
+    assert sorted(note["cause"] for note in checked(tmp_path)["notes"]) == [
+        "its column 'a' holds string, but that of 'p0.parquet' holds int64",
+        "its column 'a' holds text, but that of 'j0' holds numbers",
+        "only one of it and 's0.tar' has a column 'cls'",
+    ]

@@ -41,7 +41,7 @@ class Check:
     rough_length: float = 0  # For the progress bar.
     refusal: str = ""  # Why the reader would not start. The dataset is then a lenient one.
     note: str = ""
-    columns: frozenset[str] | None = None  # Of a table whose files each declare theirs.
+    columns: Mapping[str, str] | None = None  # What each holds, as far as files must agree on it.
 
 
 def _strings(texts: Iterable[bytes]) -> _core.Value:
@@ -99,7 +99,8 @@ def _check_tar(path: str, arguments: Mapping[str, Any]) -> Check:
         apply.outputs("tar_sample", record._value, _strings(needed), *[_strings([])] * len(needed))
         return apply.op("check_tar_sample", record, required)
 
-    return Check(_records(path, "webdataset").map(check), length)
+    members = dict.fromkeys(map(os.fsdecode, needed), "")
+    return Check(_records(path, "webdataset").map(check), length, columns=members)
 
 
 def _image_places(rows: Dataset, places: list[int]) -> set[int]:
@@ -131,6 +132,13 @@ def check_elements(dataset: Dataset) -> Dataset:
     )
 
 
+def _held(form: str, spec: Any) -> str:
+    """Parquet states a dtype. JSON tells only text from the rest, and CSV not even that."""
+    if form == "jsonl":
+        return "text" if spec.dtype is _dtypes.string else "numbers"
+    return str(spec.dtype.name) if form == "parquet" else ""
+
+
 def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
     refusal = ""
     try:
@@ -146,7 +154,7 @@ def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
             cause = Problem.of_message(path, str(error)).cause
             note = f"it looks like a table, but was checked only as lines: {cause}"
             return dataclasses.replace(_check_lines(path), note=note)
-    columns = None if form == "jsonl" else frozenset(dict(named_leaves(rows.element_spec)))
+    columns = {name: _held(form, spec) for name, spec in named_leaves(rows.element_spec)}
     if form == "parquet":
         return Check(check_elements(rows), len(rows), columns=columns)
     counts = components_of(rows).map(lambda *row: np.int64(0))

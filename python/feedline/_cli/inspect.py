@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from feedline._cli import literals, preview, sheet, tables
 from feedline._cli.describe import describe
 from feedline._cli.description import Description
@@ -81,6 +83,7 @@ def _entry_of(source: Source, found: Description, most_records: int) -> dict[str
         records = [preview.preview(each) for each in _first_records(found, most_records)]
     except OpError as error:  # From the steps of an episode.
         records, found.error = [], found.error or str(error)
+    found.error = found.error or next(preview.image_errors(records), None)
     if found.details.get("content") == "SequenceExample":
         records = [{"context": each["0"], "steps": each["1"]} for each in records]
     code = _shown_code(source, found)
@@ -188,9 +191,9 @@ def _is_incidental(source: Source) -> bool:
 
 def _thumbnails(found: Description, most: int) -> list[sheet.Pixels]:
     """Of the first records, or from all over a folder of images."""
-    if found.dataset is not None:
-        size = len(found.dataset)
-        found.dataset = found.dataset.shard(max(size // most, 1), 0)
+    if (files := found.dataset) is not None:
+        places = Dataset.from_tensor_slices(np.array(evenly(range(len(files)), most), np.int64))
+        found.dataset = places.flat_map(lambda place: files.skip(place).take(1))
     images = map(sheet.images_in, _first_records(found, _RECORDS_FOR_SHEET))
     return list(itertools.islice(itertools.chain.from_iterable(images), most))
 

@@ -41,7 +41,7 @@ class Job:
         self._is_stopped = False
         self.records = self.images = 0
         self.note = ""
-        self.columns: frozenset[str] | None = None
+        self.columns: Mapping[str, str] | None = None
 
     @property
     def progress(self) -> float:
@@ -124,19 +124,34 @@ class Work:
             tables = [(job.paths[0], job.columns) for job in jobs if job.columns is not None]
             for path, columns in tables[1:]:
                 first, expected = tables[0]
-                if odd := columns ^ expected:
-                    cause = f"only one of it and {names.name_of(first)!r} has a column {min(odd)!r}"
+                if cause := _difference(columns, expected, names.name_of(first)):
                     yield Problem(path, cause)
+
+
+def _difference(columns: Mapping[str, str], expected: Mapping[str, str], other: str) -> str | None:
+    if odd := columns.keys() ^ expected.keys():
+        return f"only one of it and {other!r} has a column {min(odd)!r}"
+    for name, held in columns.items():
+        if held != expected[name]:
+            return f"its column {name!r} holds {held}, but that of {other!r} holds {expected[name]}"
+    return None
 
 
 def _weight_of(file: File) -> int:
     return max(file.kind.size, 1) if file.kind else _TYPICAL_BYTES
 
 
+def _add_empty(file: File, work: Work) -> None:
+    """A writer may leave a shard with no records, but not a table or gzip file with no header."""
+    is_cut = file.kind and file.kind.size == 0 and names.name_of(file.path).endswith(".gz")
+    is_damaged = is_cut or names.suggested_format(file.path) == "csv"
+    (work.problems if is_damaged else work.notes).append(Problem(file.path, "it is empty"))
+
+
 def _file_jobs(source: Source, settings: Mapping[str, Any], work: Work) -> Iterator[Job]:
     for file in source.files:
         if file.kind and file.kind.format == "empty" and file.format in ("tfrecord", "text"):
-            work.notes.append(Problem(file.path, "it is empty"))
+            _add_empty(file, work)
         expected = (idx_layout(file)[1][0], "its header") if file.format == "idx" else None
         make = functools.partial(checks.check_file, file, settings)
         yield Job([file.path], make, _weight_of(file), expected)
@@ -200,10 +215,7 @@ def plan(sources: Sequence[Source], settings: Mapping[str, Any]) -> Work:
             weight = sum(map(_weight_of, source.files))
             work.jobs.append(Job(source.paths, make, weight, is_media=True))
         elif source.format == "empty":
-            is_table = names.suggested_format(source.paths[0]) == "csv"
-            (work.problems if is_table else work.notes).append(
-                Problem(source.paths[0], "it is empty")
-            )
+            _add_empty(source.files[0], work)
         elif source.format in UNREAD:
             _add_unread(source.files[0], is_mostly_media, work)
         else:

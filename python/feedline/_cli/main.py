@@ -3,6 +3,7 @@
 import argparse
 import ast
 import contextlib
+import io
 import math
 import re
 import signal
@@ -166,6 +167,9 @@ def _run(arguments: Sequence[str], output: Output) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status."""
+    # Python has no stream for a descriptor that the caller closed.
+    sys.stdout = sys.stdout or io.StringIO()
+    sys.stderr = sys.stderr or io.StringIO()
     given = list(sys.argv[1:] if arguments is None else arguments)
     # A usage error is JSON too, so this cannot wait for the parser.
     output = Output("--json" in given[: given.index("--") if "--" in given else None])

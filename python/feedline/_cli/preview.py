@@ -4,6 +4,7 @@ import base64
 import itertools
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,15 @@ def preview(value: Any) -> Any:
         keys = getattr(value, "_fields", range(len(value)))
         return {str(key): preview(inner) for key, inner in zip(keys, value, strict=True)}
     return None
+
+
+def image_errors(shown: Any) -> Iterator[str]:
+    """Of the images in a preview."""
+    if isinstance(shown, _Abridged) and "error" in shown:
+        yield f"an image cannot be decoded: {shown['error']}"
+    elif isinstance(shown, (dict, list)):
+        for inner in shown.values() if isinstance(shown, dict) else shown:
+            yield from image_errors(inner)
 
 
 def as_text(shown: Any) -> str:

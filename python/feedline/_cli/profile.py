@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -121,6 +122,12 @@ def _consume(elements: Iterator, seconds: float, steps: float, step_time: float)
     return run
 
 
+def _can_write(report: Path) -> bool:
+    if report.is_char_device():
+        return os.access(report, os.W_OK)
+    return (report.is_file() or not report.exists()) and os.access(report.parent, os.W_OK)
+
+
 def _check_arguments(options: argparse.Namespace) -> tuple[str, str]:
     path, _, name = options.target.rpartition(":")
     if not path or not name.isidentifier():
@@ -130,7 +137,7 @@ def _check_arguments(options: argparse.Namespace) -> tuple[str, str]:
     if 0 in (options.seconds, options.steps):
         raise CommandError("--seconds and --steps must be more than 0")
     report = options.output
-    if os.path.isdir(report) or not os.access(os.path.dirname(report) or ".", os.W_OK):
+    if not _can_write(Path(report)):
         raise CommandError(f"the report cannot be written to {report!r}")
     if os.path.exists(report) and os.path.samefile(report, path):
         raise CommandError(f"the report would replace {path!r}")

@@ -97,14 +97,18 @@ def _settled_format(file: File, usual: str | None, is_suspicious: bool) -> str:
     if found == "jsonl" and file.kind.detail and file.path.endswith(".json") and not file.is_named:
         return "document"  # Such as the settings or the annotations beside the data.
     expected = suggested or usual
-    if expected is None or found not in ("empty", "text", *UNREAD):
+    if expected is None or found not in ("empty", *_TEXT, *UNREAD):
         return found
     if found == "empty":
         return found if expected in ("csv", "jsonl", "idx") else expected
-    if found == "text":
-        # A server's refusal, saved under the name of a shard, must not pass as a sound text.
+    if found in _TEXT:
+        # A server's refusal, saved under the name of a shard, must not pass as sound data.
         doubts = is_suspicious or (expected == "image" and not file.is_named)
-        return expected if expected in _TEXT or doubts else found
+        if expected not in _TEXT:
+            return expected if doubts else found
+        return (
+            expected if found == "text" or suggested == "jsonl" or (suggested and doubts) else found
+        )
     is_nameless = file.kind.detail == "binary data" and expected not in _TEXT
     is_damaged_json = expected == "jsonl" and file.kind.detail.startswith("JSON")
     if expected == "image" or is_nameless or is_damaged_json:

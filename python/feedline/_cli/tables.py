@@ -35,6 +35,8 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     for name in settings:
         if not any(name in _arguments_of(form) for form in READERS):
             raise CommandError(f"--set: no reader has an argument {name!r}")
+    if not isinstance(defaults := settings.get("defaults", {}), dict):
+        raise CommandError(f"--set: defaults must be a dict, got {defaults!r}")
 
 
 def _arguments_of(form: str) -> list[str]:
