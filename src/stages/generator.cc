@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "base/coarse_clock.h"
 #include "base/host_lock.h"
 #include "plan/held.h"
 #include "plan/recipe_wire.h"
@@ -69,18 +70,19 @@ class Produce final : public Job {
   void run(Workspace& workspace) override {
     constexpr auto kTimeSlice = std::chrono::microseconds(1500);
     constexpr size_t kByteLimit = size_t{2} << 20;
-    constexpr auto kQuickElement = std::chrono::microseconds(2);
+    constexpr size_t kElementsPerReading = 8;
     const Counters::Busy busy(node().counters());
     const Clock::time_point start = host_lock::work_clock();
     const Nanos waited_before = host_lock::total_wait();
     Nanos time{0};
+    Nanos tick = coarse_time();
     // Having waited for the host's lock, it keeps it for as long again.
     while (recipes.size() < count_ && bytes < kByteLimit && !reached_end && is_wanted() &&
            time < kTimeSlice + (host_lock::total_wait() - waited_before)) {
       capacity_ > 0 ? take_row(workspace) : take_alone(workspace);
-      // Reading the clock would add a tenth to the time of the quickest generators.
-      const auto taken = std::ssize(recipes);
-      if (taken % 4 == 0 || taken < 4 || time > taken * kQuickElement) {
+      // The fine clock is too slow to read for each element. A stall shows on the coarse one.
+      const Nanos tick_before = std::exchange(tick, coarse_time());
+      if (tick != tick_before || recipes.size() % kElementsPerReading == 0) {
         time = host_lock::work_clock() - start;
       }
     }

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -91,3 +93,20 @@ def test_the_few_that_are_kept_do_not_hold_the_rest(scripts, thin):
         """
     )
     assert int(grown) < 32 << 20  # With their neighbours, they would take 62 MiB.
+
+
+def test_a_stall_holds_back_no_element_past_the_next_yield():
+    received = threading.Event()
+
+    def items():
+        yield from range(3001)
+        time.sleep(0.05)
+        yield 3001
+        yield 3002 if received.wait(10) else -1
+
+    dataset = Dataset.from_generator(items, output_signature=tf.TensorSpec([], tf.int32))
+    for expected, number in enumerate(dataset.prefetch(10_000).as_numpy_iterator()):
+        assert number == expected
+        if number == 3001:
+            received.set()
+    assert expected == 3002
