@@ -32,7 +32,7 @@ void bind_file_kinds(nb::module_& module) {
   module.def("kind_of_file", [](const nb::bytes& path) {
     const std::string name = as_string(path);
     const WithoutGil released;
-    return kind_of_file(name);
+    return kind_of_file(open_file(name));
   });
   module.def("embedded_image_format", [](const nb::bytes& value) {
     return std::string(embedded_image_format({value.c_str(), value.size()}));

@@ -106,8 +106,7 @@ void tell_content(Input& input, FileKind& kind) {
 
 }  // namespace
 
-FileKind kind_of_file(const std::string& path) {
-  const std::shared_ptr<const File> file = open_file(path);
+FileKind kind_of_file(const std::shared_ptr<const File>& file) {
   FileKind kind{.format = "", .size = file->version().size};
   Input input(file, kKindBlockBytes);
   try {

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+
+#include "io/file.h"
 
 namespace feedline {
 
@@ -18,6 +21,6 @@ struct FileKind {
 };
 
 // Throws only if the file cannot be read.
-FileKind kind_of_file(const std::string& path);
+FileKind kind_of_file(const std::shared_ptr<const File>& file);
 
 }  // namespace feedline

@@ -1,13 +1,37 @@
 // What the command line reads before it knows the format.
 
+#include "api/inspect/file_kind.h"
 #include "api/inspect/text_kind.h"
+#include "file_bytes.h"
 #include "io/example_contents.h"
+#include "io/tfrecord.h"
 #include "kernels/codecs/embedded.h"
 #include "protos.h"
 #include "target.h"
 
 namespace feedline::test {
 namespace {
+
+// Damage is a kind of file too, so nothing may be thrown.
+void tell_fuzzed_file(std::string_view input) {
+  try {
+    kind_of_file(std::make_shared<FileInMemory>(input));
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+std::vector<std::string> file_kind_seeds() {
+  using namespace std::string_literals;
+  std::string records;
+  append_tfrecord(records, "a record");
+  return {compressed(records, Compression::kGzip),
+          compressed("a,b\n1,2\n", Compression::kZlib),
+          "\xFF\xFE{\0}\0\n\0"s,
+          "\0\0\x08\1\0\0\0\1x"s,
+          "RIFF\4\0\0\0WAVE"s,
+          "PAR1\x15\0"s};
+}
 
 void tell_fuzzed_text(std::string_view input) {
   for (const bool is_whole : {false, true}) kind_of_text(input, is_whole);
@@ -36,6 +60,7 @@ std::vector<std::string> example_contents_seeds() {
 }
 
 const bool kInspectionTargetsRegistered =
+    register_fuzz_target({"file_kind", tell_fuzzed_file, file_kind_seeds}) &&
     register_fuzz_target({"text_kind", tell_fuzzed_text, text_kind_seeds}) &&
     register_fuzz_target({"example_contents", list_fuzzed_example, example_contents_seeds});
 
