@@ -13,6 +13,21 @@
 #include "io/os_errors.h"
 
 namespace feedline {
+namespace {
+
+// Where a chain of links ends, whether or not a file is there.
+std::string past_links(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code is_no_link;
+  for (int links = 0; links < kMostLinks; ++links) {
+    const std::filesystem::path next = std::filesystem::read_symlink(path, is_no_link);
+    if (is_no_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+}  // namespace
 
 OutputFile::OutputFile(std::string path)
     : path_(std::move(path)),
@@ -51,8 +66,7 @@ void publish_file(const std::string& path, std::string_view content) {
     return;
   }
   if (fs::is_other(status)) invalid("cannot replace '{}': it is not a regular file", path);
-  const fs::path real = fs::is_symlink(path, ignored) ? fs::canonical(path, ignored) : fs::path();
-  const std::string target = real.empty() ? path : real.string();
+  const std::string target = past_links(path);
   fs::create_directories(fs::path(target).parent_path(), ignored);
   const std::string draft = text("{}.{:016x}.tmp", target, system_entropy());
   try {

@@ -23,7 +23,7 @@ class OutputFile {
 };
 
 // Replaces a file by rename, so that a reader sees all of it or none. Makes its folders.
-// A link to a file stays a link, a device such as /dev/null is written to, and a pipe is refused.
+// A link stays a link, a device such as /dev/null is written to, and a pipe is refused.
 void publish_file(const std::string& path, std::string_view content);
 
 // Feedline's folder under $XDG_CACHE_HOME or ~/.cache. Empty if the user has neither.

@@ -15,7 +15,7 @@ struct StageProfile {
   int consumer = -1;        // the stage that reads it. The last has none.
   Rewriting rewriting = Rewriting::kOff;
   double busy_seconds = 0;  // With at least one call of user code, or one read, in progress.
-  int64_t computed = 0;     // The elements that its time and bytes are for.
+  int64_t computed = 0;     // The elements that its bytes are for.
 };
 
 // All that is known of a run at one moment. It does not refer to the run.

@@ -134,9 +134,10 @@ class ReportPage {
 
   // Of a stage or an op. It leaves the row open.
   template <class Counted>
-  void add_counters(const Counted& counted, int64_t computed, std::string_view classes) {
+  void add_counters(const Counted& counted, int64_t timed, int64_t computed,
+                    std::string_view classes) {
     const double share = work_ > 0 ? counted.seconds / work_ : 0;
-    const auto elements = static_cast<double>(computed);
+    const auto elements = static_cast<double>(timed);
     const bool has_bytes = counted.bytes > 0;
     add(R"(<tr class="{}"><th scope="row">{}</th>)", classes, as_html(counted.name));
     add(R"(<td>{:.1f}%<span class="bar"><span style="width:{:.1f}%"></span></span></td>)",
@@ -145,8 +146,9 @@ class ReportPage {
         wording::duration(counted.seconds), wording::number(counted.elements),
         elements > 0 && counted.seconds > 0 ? wording::duration(counted.seconds / elements) : "",
         has_bytes ? size_of(counted.bytes) : "",
-        has_bytes && elements > 0 ? wording::size(static_cast<double>(counted.bytes) / elements)
-                                  : "");
+        has_bytes && computed > 0
+            ? wording::size(static_cast<double>(counted.bytes) / static_cast<double>(computed))
+            : "");
   }
 
   void add_stages() {
@@ -160,13 +162,16 @@ class ReportPage {
     for (size_t i = 0; i < stats_.stages.size(); ++i) {
       const StageStats& stage = stats_.stages[i];
       const bool is_blamed = stage.name == found.stage;
-      add_counters(stage, profile_.stages[i].computed,
+      const int64_t computed = profile_.stages[i].computed;
+      // A stage with no ops spends time on all that it passes on.
+      add_counters(stage, stage.ops.empty() ? stage.elements : computed, computed,
                    is_blamed && found.op.empty() ? "stage hot" : "stage");
       add("<td>{}</td>{}</tr>",
           stage.peak_buffered_bytes > 0 ? size_of(stage.peak_buffered_bytes) : "",
           has_faults ? text("<td>{}</td>", wording::number(stage.faults)) : "");
       for (const OpStats& op : stage.ops) {
-        add_counters(op, op.elements, is_blamed && op.name == found.op ? "op hot" : "op");
+        add_counters(op, op.elements, op.elements,
+                     is_blamed && op.name == found.op ? "op hot" : "op");
         add("<td></td>{}</tr>", has_faults ? "<td></td>" : "");
       }
     }

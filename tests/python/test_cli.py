@@ -44,6 +44,7 @@ def test_help_and_version(command):
         (["profile", "b.py:f"], "no file 'b.py'"),
         (["profile", "a.csv:f", "--seconds", "nan"], "a number"),
         (["profile", "a.csv:f", "-o", "nowhere/a.html"], "cannot be written"),
+        (["profile", "a.csv:f", "-o", "nowhere/"], "cannot be written"),
     ],
 )
 def test_an_error_is_one_line(tmp_path, monkeypatch, arguments, cause):
@@ -57,10 +58,14 @@ def test_an_error_is_one_line(tmp_path, monkeypatch, arguments, cause):
 
 
 @pytest.mark.parametrize("stream", [1, 2])
-def test_a_closed_stream_changes_no_verdict(tmp_path, stream):
-    command = [*COMMAND, "verify", records(tmp_path / "a", [b"a"])]
-    ran = subprocess.run(["sh", "-c", f'"$@" {stream}>&-', "sh", *command], capture_output=True)
-    assert (ran.returncode, ran.stderr) == (0, b"")
+@pytest.mark.parametrize("arguments", [["verify", "a"], ["profile", "a.py:f"]])
+def test_a_closed_stream_changes_no_result(tmp_path, stream, arguments):
+    records(tmp_path / "a", [b"a"])
+    code = b"import feedline\ndef f():\n  print('hello')\n  return feedline.data.Dataset.range(2)"
+    command = ["sh", "-c", f'"$@" {stream}>&-', "sh", *COMMAND, *arguments, "--json"]
+    ran = subprocess.run(command, capture_output=True, cwd=files(tmp_path, {"a.py": code}))
+    assert ran.returncode == 0, ran.stderr
+    assert stream == 1 or json.loads(ran.stdout)["seconds"] >= 0
 
 
 @pytest.fixture
@@ -101,3 +106,9 @@ def test_the_examples_in_the_manual_are_true(tmp_path, monkeypatch):
     assert run(*first[0].split())[1] == first[1] + "\n"
     flip(path, -1)
     assert run(*second[0].split())[1] == second[1]
+
+    (third,) = re.findall(r"```sh\nfeedline (.*?)\n```", page)
+    code = "import feedline\nmake_dataset = lambda: feedline.data.Dataset.range(2)"
+    Path("train.py").write_text(code)
+    subprocess.run([*COMMAND, *third.split()], check=True, capture_output=True, timeout=60)
+    assert "Feedline report" in Path("report.html").read_text()

@@ -255,7 +255,7 @@ def test_the_name_of_a_table_settles_a_doubt(tmp_path):
 
 def test_an_empty_file_is_a_fault_only_if_it_needs_a_header(tmp_path):
     records(tmp_path / "sound", [b"a"])
-    faults, fine = ["a.tfrecord.gz", "b.jsonl.gz", "c.csv"], ["d.tfrecord", "e.jsonl"]
+    faults, fine = ["a.tfrecord.gz", "b.jsonl.GZ", "c.csv"], ["d.tfrecord", "e.jsonl"]
     files(tmp_path, dict.fromkeys(faults + fine, b"") | {"f.tfrecord.gz": gzip.compress(b"")})
     document = checked(tmp_path)
     assert causes(document) == dict.fromkeys(faults, "it is empty")
@@ -267,9 +267,9 @@ def test_shards_that_do_not_make_one_dataset_get_a_note(tmp_path):
     tar(tmp_path / "s1.tar", {"b.txt": b"x"})
     for number, value in enumerate([1, "x"]):
         pq.write_table(pa.table({"a": [value]}), tmp_path / f"p{number}.parquet")
-    files(tmp_path, {"j0": b'{"a": 1}\n', "j1": b'{"a": 1.5}\n', "j2": b'{"a": "x"}\n'})
+    files(tmp_path, {"j0": b'{"a": 1}\n', "j1": b'{"a": null}\n', "j2": b'{"error": "no"}\n'})
     assert sorted(note["cause"] for note in checked(tmp_path)["notes"]) == [
         "its column 'a' holds string, but that of 'p0.parquet' holds int64",
-        "its column 'a' holds text, but that of 'j0' holds numbers",
+        "only one of it and 'j0' has a column 'a'",
         "only one of it and 's0.tar' has a column 'cls'",
     ]

@@ -221,10 +221,11 @@ def test_a_failed_report_leaves_no_file(tmp_path):
 
 def test_a_report_replaces_no_link_or_pipe(tmp_path):
     iterator = iter(Dataset.range(1))
-    (tmp_path / "target").write_text("old")
     (tmp_path / "link").symlink_to("target")
-    iterator.report(tmp_path / "link")
-    assert (tmp_path / "link").is_symlink() and "Feedline report" in Page(tmp_path / "target").text
+    for _ in range(2):  # The target is there the second time.
+        iterator.report(tmp_path / "link")
+        assert (tmp_path / "link").is_symlink()
+        assert "Feedline report" in Page(tmp_path / "target").text
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ValueError, match="not a regular file"):
         iterator.report(tmp_path / "pipe")

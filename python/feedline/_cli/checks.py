@@ -41,7 +41,7 @@ class Check:
     rough_length: float = 0  # For the progress bar.
     refusal: str = ""  # Why the reader would not start. The dataset is then a lenient one.
     note: str = ""
-    columns: Mapping[str, str] | None = None  # What each holds, as far as files must agree on it.
+    columns: Mapping[str, str] | None = None  # The dtype of each, or "" unless the file states it.
 
 
 def _strings(texts: Iterable[bytes]) -> _core.Value:
@@ -132,13 +132,6 @@ def check_elements(dataset: Dataset) -> Dataset:
     )
 
 
-def _held(form: str, spec: Any) -> str:
-    """Parquet states a dtype. JSON tells only text from the rest, and CSV not even that."""
-    if form == "jsonl":
-        return "text" if spec.dtype is _dtypes.string else "numbers"
-    return str(spec.dtype.name) if form == "parquet" else ""
-
-
 def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
     refusal = ""
     try:
@@ -154,11 +147,12 @@ def _check_table(path: str, form: str, arguments: Mapping[str, Any]) -> Check:
             cause = Problem.of_message(path, str(error)).cause
             note = f"it looks like a table, but was checked only as lines: {cause}"
             return dataclasses.replace(_check_lines(path), note=note)
-    columns = {name: _held(form, spec) for name, spec in named_leaves(rows.element_spec)}
+    leaves = dict(named_leaves(rows.element_spec))
     if form == "parquet":
-        return Check(check_elements(rows), len(rows), columns=columns)
+        dtypes = {name: spec.dtype.name for name, spec in leaves.items()}
+        return Check(check_elements(rows), len(rows), columns=dtypes)
     counts = components_of(rows).map(lambda *row: np.int64(0))
-    return Check(counts, _first_look(path, form)[1], refusal, columns=columns)
+    return Check(counts, _first_look(path, form)[1], refusal, columns=dict.fromkeys(leaves, ""))
 
 
 def _check_lines(path: str) -> Check:

@@ -143,7 +143,7 @@ def _weight_of(file: File) -> int:
 
 def _add_empty(file: File, work: Work) -> None:
     """A writer may leave a shard with no records, but not a table or gzip file with no header."""
-    is_cut = file.kind and file.kind.size == 0 and names.name_of(file.path).endswith(".gz")
+    is_cut = file.kind and file.kind.size == 0 and names.name_of(file.path).lower().endswith(".gz")
     is_damaged = is_cut or names.suggested_format(file.path) == "csv"
     (work.problems if is_damaged else work.notes).append(Problem(file.path, "it is empty"))
 

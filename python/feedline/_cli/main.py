@@ -3,7 +3,6 @@
 import argparse
 import ast
 import contextlib
-import io
 import math
 import re
 import signal
@@ -13,7 +12,7 @@ from typing import Any, NoReturn
 
 import feedline
 from feedline._cli import inspect, profile, sources, verify
-from feedline._cli.output import CANNOT_START, SUCCESS, CommandError, Output
+from feedline._cli.output import CANNOT_START, SUCCESS, CommandError, Output, replace_closed_streams
 from feedline.errors import OpError
 
 _PATH_HELP = "a file, a folder, a pattern or a URL"
@@ -167,9 +166,7 @@ def _run(arguments: Sequence[str], output: Output) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status."""
-    # Python has no stream for a descriptor that the caller closed.
-    sys.stdout = sys.stdout or io.StringIO()
-    sys.stderr = sys.stderr or io.StringIO()
+    replace_closed_streams()
     given = list(sys.argv[1:] if arguments is None else arguments)
     # A usage error is JSON too, so this cannot wait for the parser.
     output = Output("--json" in given[: given.index("--") if "--" in given else None])

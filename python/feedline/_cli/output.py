@@ -44,6 +44,14 @@ def size_text(size: float) -> str:
     return f"{size / 1000:,.1f} TB"
 
 
+def replace_closed_streams() -> None:
+    """Python has no stream for a descriptor that the caller closed."""
+    for name, descriptor in (("stdout", 1), ("stderr", 2)):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w", errors="replace", closefd=False))
+
+
 class Output:
     """A command gives both its lines and its document, and this writes the one that is wanted."""
 

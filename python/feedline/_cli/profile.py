@@ -137,7 +137,7 @@ def _check_arguments(options: argparse.Namespace) -> tuple[str, str]:
     if 0 in (options.seconds, options.steps):
         raise CommandError("--seconds and --steps must be more than 0")
     report = options.output
-    if not _can_write(Path(report)):
+    if not os.path.basename(report) or not _can_write(Path(report)):
         raise CommandError(f"the report cannot be written to {report!r}")
     if os.path.exists(report) and os.path.samefile(report, path):
         raise CommandError(f"the report would replace {path!r}")

@@ -104,11 +104,8 @@ def _settled_format(file: File, usual: str | None, is_suspicious: bool) -> str:
     if found in _TEXT:
         # A server's refusal, saved under the name of a shard, must not pass as sound data.
         doubts = is_suspicious or (expected == "image" and not file.is_named)
-        if expected not in _TEXT:
-            return expected if doubts else found
-        return (
-            expected if found == "text" or suggested == "jsonl" or (suggested and doubts) else found
-        )
+        is_a_guess = (found == "text" and expected in _TEXT) or suggested == "jsonl"
+        return expected if doubts or is_a_guess else found
     is_nameless = file.kind.detail == "binary data" and expected not in _TEXT
     is_damaged_json = expected == "jsonl" and file.kind.detail.startswith("JSON")
     if expected == "image" or is_nameless or is_damaged_json:
