@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     names = [*GROUPS, *(row.name for row in TARGETS + OTHERS)]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--rows", nargs="+", choices=names, default=list(GROUPS), metavar="ROW", help="%(choices)s")
+    add("--rows", nargs="+", choices=names, metavar="ROW", help="%(choices)s")
     add("--repeats", type=int, default=3, help="measurements of each (default: %(default)s)")
     add("--seconds", type=float, default=1, help="length of each (default: %(default)s)")
     add("--warm-up", type=float, default=0.5, help="seconds before each (default: %(default)s)")
@@ -49,6 +49,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers-python", help=f"one that has {', '.join(PEERS)} (default: they are not run)")
     add("--json", type=Path, metavar="FILE", help="also save the medians, which chart.py draws")
     arguments = parser.parse_args()
+    if arguments.rows is None:
+        arguments.rows = list(GROUPS) if arguments.workloads.is_file() else ["others"]
+        if "targets" not in arguments.rows:
+            print(f"The rows with targets are NOT run: '{arguments.workloads}' does not exist.")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: '{arguments.json.parent}' is not a folder")
     if arguments.repeats < 1 or arguments.seconds <= 0:
