@@ -63,12 +63,10 @@ def check_extension(extension: Path) -> None:
 
 
 def check_command(environment: Path, version: str) -> None:
-    declared = "".join(
-        path.read_text() for path in environment.rglob("feedline-*/entry_points.txt")
-    )
-    if "feedline =" in declared:
-        printed = output(environment / "bin/feedline", "--version")
-        require(version in printed.split(), f"feedline --version prints {printed!r}")
+    command = environment / "bin/feedline"
+    require(command.exists(), "the wheel installs no feedline command")
+    printed = output(command, "--version")
+    require(version in printed.split(), f"feedline --version prints {printed!r}")
 
 
 def main(dist: Path, listing: Path, environment: Path) -> None:

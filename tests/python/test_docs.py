@@ -69,6 +69,21 @@ def test_the_commands_that_install_the_cpp_library(tmp_path):
     assert "FeedlineConfig.cmake" in (tmp_path / "cmake_install.cmake").read_text()
 
 
+def test_the_packages_to_install_are_those_that_make_installs():
+    page, makefile = (ROOT / "docs" / "install.md").read_text(), (ROOT / "Makefile").read_text()
+    listed = re.search(r"apt-get install (.*?)\npip", page, re.DOTALL)[1].split()
+    needed = re.search(r"BUILD_PACKAGES := (.*?)\nTEST", makefile, re.DOTALL)[1].split()
+    assert set(listed) == set(needed) - {"cmake", "ninja-build", "ccache", "python3-venv"}
+
+
+@each_page
+def test_the_make_targets_that_a_page_names_exist(page):
+    named = re.findall(r"(?:^|`)make ([a-z-]+)(?=`| +[#&A-Z])", page.read_text(), re.MULTILINE)
+    assert set(named) <= set(
+        re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    )
+
+
 def anchors_of(page):
     """As GitHub makes them of the headings."""
     headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
