@@ -1,4 +1,6 @@
+import contextlib
 import os
+import signal
 import struct
 import subprocess
 import sys
@@ -29,6 +31,27 @@ def _private_cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _working_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would every process that it starts."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def launch():
+    """Like `Popen`, but the process is killed after the test, so a failure does not wait for it."""
+    with contextlib.ExitStack() as stack:
+
+        def start(command, **options):
+            process = stack.enter_context(subprocess.Popen(command, **options))
+            stack.callback(process.kill)
+            return process
+
+        yield start
 
 
 class Scripts:

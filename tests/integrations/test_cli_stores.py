@@ -40,10 +40,10 @@ def test_folders_of_a_store(s3_bucket, tmp_path):  # noqa: F811
     assert document["records"] == 4
 
 
-def test_an_interrupt_does_not_wait_for_a_silent_store(faulty_server):  # noqa: F811
+def test_an_interrupt_does_not_wait_for_a_silent_store(launch, faulty_server):  # noqa: F811
     faulty_server.objects["/a"], faulty_server.lasting_fault = b"line\n" * 100_000, "stall"
     command = [sys.executable, "-m", "feedline", "verify", f"{faulty_server.url}/a"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
-        assert faulty_server.is_stalling.wait(60)
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(60), process.stderr.read()) == (-signal.SIGINT, b"")
+    process = launch(command, stderr=subprocess.PIPE)
+    assert faulty_server.is_stalling.wait(60)
+    process.send_signal(signal.SIGINT)
+    assert (process.wait(60), process.stderr.read()) == (-signal.SIGINT, b"")

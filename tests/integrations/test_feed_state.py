@@ -215,12 +215,10 @@ def test_ctrl_c_while_reading_ahead_loses_nothing():
     send = feed._send
     feed._send = lambda element: (send(element), is_reading_ahead.set())[0]
     iterator = iter(feed)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             next(iterator)
     finally:
-        signal.signal(signal.SIGINT, previous)
         gate.set()
     assert outcomes(iterator) == [0, 1, 2]
 

@@ -302,7 +302,7 @@ def test_closing_hangs_up_on_a_stalled_read(server):
     assert server.has_hung_up.wait(30)
 
 
-def test_ctrl_c_fork_and_exit_during_a_stall(server, scripts):
+def test_ctrl_c_fork_and_exit_during_a_stall(server, scripts, launch):
     code = f"""
         url = "{server.url}/a"
         tf.io.set_store_options(timeout=1000, deadline=1000)
@@ -324,19 +324,16 @@ def test_ctrl_c_fork_and_exit_during_a_stall(server, scripts):
     """
     server.lasting_fault = "stall"
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    process = subprocess.Popen(scripts.command(code), text=True, **pipes)
+    process = launch(scripts.command(code), text=True, **pipes)
     arrivals = threading.Semaphore(0)
     server.before_answer = lambda start: start == 0 and arrivals.release()
-    try:
-        for _ in range(3):
-            assert arrivals.acquire(timeout=60)
-            process.send_signal(signal.SIGINT)
-            assert process.stdout.readline() == "interrupted\n"
-        server.lasting_fault = None
-        assert process.communicate("\n", timeout=60) == ("1000\n0 1000\n", "")
-        assert process.returncode == 0
-    finally:
-        process.kill()
+    for _ in range(3):
+        assert arrivals.acquire(timeout=60)
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.readline() == "interrupted\n"
+    server.lasting_fault = None
+    assert process.communicate("\n", timeout=60) == ("1000\n0 1000\n", "")
+    assert process.returncode == 0
 
 
 def test_a_missing_package_names_its_extra(scripts):

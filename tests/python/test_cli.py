@@ -75,16 +75,15 @@ def noisy(tmp_path):
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGPIPE, 141), (signal.SIGINT, -2)])
-def test_a_closed_pipe_and_an_interrupt_end_it_quietly(noisy, ending, status):
+def test_a_closed_pipe_and_an_interrupt_end_it_quietly(launch, noisy, ending, status):
     pipe = subprocess.PIPE
-    with subprocess.Popen([*COMMAND, "verify", noisy], stdout=pipe, stderr=pipe) as process:
-        assert b"line 2" in process.stdout.readline()
-        if ending == signal.SIGPIPE:
-            process.stdout.close()
-        else:
-            process.send_signal(ending)
-            process.stdout.read()
-        assert (process.stderr.read(), process.wait(60)) == (b"", status)
+    process = launch([*COMMAND, "verify", noisy], stdout=pipe, stderr=pipe)
+    assert b"line 2" in process.stdout.readline()
+    if ending == signal.SIGPIPE:
+        process.stdout.close()
+    else:
+        process.send_signal(ending)
+    assert (process.communicate(timeout=60)[1], process.returncode) == (b"", status)
 
 
 def test_the_bar_is_drawn_on_a_terminal_and_wiped(tmp_path):

@@ -82,13 +82,13 @@ def test_a_script_ends_quietly_while_a_worker_is_stuck(scripts):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_workers_end_with_their_program(scripts, number):
+def test_workers_end_with_their_program(scripts, launch, number):
     command = scripts.command(SCRIPT + "    list(iterator)\n")
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdout=pipe, stderr=pipe, start_new_session=True) as program:
-        pids = program.stdout.readline().split()
-        os.killpg(program.pid, number)
-        errors = program.communicate(timeout=30)[1]
+    program = launch(command, stdout=pipe, stderr=pipe, start_new_session=True)
+    pids = program.stdout.readline().split()
+    os.killpg(program.pid, number)
+    errors = program.communicate(timeout=30)[1]
     assert errors.count(b"Traceback") == (number == signal.SIGINT)
     assert len(pids) == 2
     assert all(is_gone(int(pid)) for pid in pids)

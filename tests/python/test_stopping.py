@@ -136,7 +136,7 @@ def test_a_cache_keeps_a_partial_read(scripts, peek, calls, source, tail):
     assert output.strip() == " ".join([str(list(range(10)))] * 3)
 
 
-def test_ctrl_c_interrupts_a_slow_function(scripts):
+def test_ctrl_c_interrupts_a_slow_function(scripts, launch):
     command = scripts.command("""
         def slow(x):
             print("waiting", flush=True)
@@ -146,18 +146,13 @@ def test_ctrl_c_interrupts_a_slow_function(scripts):
         finally:
             print("interrupted", flush=True)
     """)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    restore_sigint = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, preexec_fn=restore_sigint, **pipes) as process:
-        try:
-            assert process.stdout.readline() == "waiting\n"
-            sent = time.monotonic()
-            process.send_signal(signal.SIGINT)
-            assert process.stdout.readline() == "interrupted\n"
-            assert time.monotonic() - sent < 1
-            errors = process.communicate(timeout=10)[1]
-        finally:
-            process.kill()
+    process = launch(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert process.stdout.readline() == "waiting\n"
+    sent = time.monotonic()
+    process.send_signal(signal.SIGINT)
+    assert process.stdout.readline() == "interrupted\n"
+    assert time.monotonic() - sent < 1
+    errors = process.communicate(timeout=10)[1]
     assert errors.count("Traceback") == 1
     assert errors.endswith("KeyboardInterrupt\n")
 
@@ -165,7 +160,6 @@ def test_ctrl_c_interrupts_a_slow_function(scripts):
 def test_ctrl_c_while_an_error_is_made_stays_an_interrupt(scripts):
     scripts.quiet("""
         import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         it = iter(Dataset.from_tensors("no number").map(tf.strings.to_number))
         sys.setprofile(lambda _, event, __: event == "call" and signal.raise_signal(signal.SIGINT))
         try:
