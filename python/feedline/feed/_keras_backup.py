@@ -25,6 +25,26 @@ _FILE = "feedline_backup.npz"
 _VERSION = 1
 
 
+def _read(path: Path) -> tuple[dict[str, Any], list[Any]]:
+    """The feed's place, and the values of the variables."""
+    with path.open("rb") as file:
+        try:
+            # NumPy stops where an array's header says, which may be short of the checksum.
+            if damaged := zipfile.ZipFile(file).testzip():
+                raise ValueError(f"{damaged} is damaged")
+            file.seek(0)
+            with np.load(file) as saved:
+                place = json.loads(str(saved["place"]))
+                values = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
+            if place["version"] != _VERSION:
+                raise ValueError(f"its version is {place['version']}")
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile has no one class for a garbled header.
+            raise DataLossError(f"{_NAME}: cannot read {path}: {error}") from error
+    return place, values
+
+
 def _global_generators() -> dict[str, Any]:
     """On PyTorch, dropout with no seed draws from these, which are no variables of the model."""
     if keras.backend.backend() != "torch":
@@ -149,14 +169,7 @@ class BackupAndRestore(keras.callbacks.Callback):  # type: ignore[misc]
         self._unsaved = 0
 
     def _restore(self) -> None:
-        try:
-            with self._path.open("rb") as file, np.load(file) as saved:
-                place = json.loads(str(saved["place"]))
-                values = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
-            if place["version"] != _VERSION:
-                raise ValueError(f"its version is {place['version']}")
-        except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
-            raise DataLossError(f"{_NAME}: cannot read {self._path}: {error}") from None
+        place, values = _read(self._path)
         variables = self._variables()
         if [value.shape for value in values] != [tuple(each.shape) for each in variables]:
             raise FailedPreconditionError(f"{_NAME}: {self._path} is of another model or optimizer")

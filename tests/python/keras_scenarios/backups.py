@@ -1,6 +1,7 @@
 """`backup_and_restore` resumes `fit` exactly."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import feedline as tf
+import mutations
 from keras_scenarios import BACKEND, examples, identity_model, scenario, unknown_length
 
 
@@ -125,6 +127,27 @@ def fit_resumes_exactly_when_keras_reads_ahead():
         model = learning_model(steps_per_execution=2, jit_compile=BACKEND == "jax")
         check_resuming(model, lambda ds: ds.repeat(2).take(8), [2, 6, 8, 12])
         check_resuming(model, lambda ds: ds.repeat(), [2, 4, 6], steps_per_epoch=4)
+
+
+@scenario
+def a_damaged_backup_gives_no_other_values():
+    from feedline.feed._keras_backup import _read
+
+    place, weights = {"version": 1}, np.arange(4000, dtype=np.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "backup.npz")
+        np.savez(path, weights, place=json.dumps(place))
+        whole = path.read_bytes()
+        mutations.replace(path, whole.replace(b"<f4", b"<f2"))
+        with pytest.raises(tf.errors.DataLossError, match="arr_0"):
+            _read(path)
+        for random in mutations.generators(300):
+            # The headers are at the two ends.
+            start = random.choice([0, len(whole) - 400])
+            part = mutations.of_bytes(random, whole[start : start + 400])
+            mutations.replace(path, whole[:start] + part + whole[start + 400 :])
+            with contextlib.suppress(tf.errors.DataLossError):
+                np.testing.assert_equal(_read(path), (place, [weights]))
 
 
 @scenario
