@@ -115,9 +115,10 @@ class DatasetBuilder:
 
     def _supervised(self, columns: Any) -> Any:
         keys = self.info.supervised_keys
-        if not keys or not set(ELEMENTS.flatten(keys)) <= set(columns):
+        names = list(columns) if isinstance(columns, dict) else []
+        if not keys or not names or not set(ELEMENTS.flatten(keys)) <= set(names):
             raise InvalidArgumentError(
-                f"as_supervised: {self.name} does not say which of {list(columns)} are its input "
+                f"as_supervised: {self.name} does not say which of {names} are its input "
                 f"and label (its supervised_keys are {keys}); pick them with `map`"
             )
         return ELEMENTS.map(columns.get, keys)

@@ -45,6 +45,11 @@ class _Content:
         shape = self.fields["shape"]
         return tuple(map(_size, shape.get("dimensions", ()) if self.is_proto else shape))
 
+    def image_shape(self, outer_axes: int = 0) -> tuple[int | None, ...]:
+        if len(shape := self.shape) <= outer_axes:
+            raise ValueError(f"the shape {shape} has no channels")
+        return shape
+
     @property
     def dtype(self) -> _dtypes.DType:
         return _dtypes.as_dtype(_DTYPES[self.get("dtype") or "uint8"])
@@ -113,13 +118,14 @@ def _read_leaf(kind: str, content: _Content, names_file: Path) -> features.Featu
             rate, is_lazy = _size(content.get("sample_rate")), bool(content.get("lazy_decode"))
             return features.Audio(sample_rate=rate, lazy_decode=is_lazy, **content.tensor)
         case "Image":
-            return features.Image(shape=content.shape, dtype=content.dtype)
+            return features.Image(shape=content.image_shape(), dtype=content.dtype)
         case "LabeledImage":
             count = (content.get("label") or {}).get("numClasses", content.get("labels"))
             labels = _class_label(count, names_file)
-            return features.LabeledImage(labels=labels, shape=content.shape, dtype=content.dtype)
+            shape = content.image_shape()
+            return features.LabeledImage(labels=labels, shape=shape, dtype=content.dtype)
         case "Video":
-            return features.Video(content.shape, content.dtype)
+            return features.Video(content.image_shape(outer_axes=1), content.dtype)
         case "Translation":
             return features.Translation(map(str, content.fields["languages"]))
         case "TranslationVariableLanguages":

@@ -37,7 +37,9 @@ def _json_in(path: Path) -> Iterator[Any]:
     with reporting(f"read '{path}'"):
         text = path.read_bytes()
     try:
-        yield json.loads(text)
+        content = json.loads(text)
+        json.dumps(content, ensure_ascii=False).encode()  # No name can hold half a surrogate pair.
+        yield content
     except OpError:
         raise
     except KeyError as error:

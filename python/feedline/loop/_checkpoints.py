@@ -82,7 +82,7 @@ class Checkpoints:
         try:
             saved = json.loads(path.read_bytes())
             version, steps, state = saved["version"], saved["steps"], saved["iterator"]
-        except (OSError, ValueError, LookupError, TypeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             raise DataLossError(f"loop.run: '{path}' is damaged: {error!r}") from None
         if version != _VERSION:
             raise DataLossError(f"loop.run: '{path}' has format version {version}, not {_VERSION}")
