@@ -9,7 +9,7 @@ import pytest
 from commands import files, run, run_json
 
 PIPELINES = """\
-import os, sys, threading, time
+import os, signal, sys, threading, time
 import feedline as tf
 import neighbour
 
@@ -50,6 +50,13 @@ def exiting_later():
     def rows():
         yield 1
         sys.exit(0)
+    return tf.data.Dataset.from_generator(rows, output_signature=tf.TensorSpec([], tf.int32))
+
+def interrupted():
+    def rows():
+        yield 1
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(600)
     return tf.data.Dataset.from_generator(rows, output_signature=tf.TensorSpec([], tf.int32))
 
 def listing():
@@ -103,11 +110,20 @@ def test_the_time_limit_also_cuts_a_step_short():
         ("absent", 2, "it has slow_lookup, slow, short", False),
     ],
 )
-def test_failures(name, status, cause, has_traceback):
+def test_failures(folder, name, status, cause, has_traceback):
     seconds = "0.05" if name == "barren" else "60"
     found, _, err = run("profile", f"code/pipelines.py:{name}", "--seconds", seconds)
     assert (found, cause in err.splitlines()[-1]) == (status, True), err
     assert ("Traceback" in err, "_cli" in err) == (has_traceback, False)
+    assert (folder / "feedline-report.html").exists() == (status == 1)
+
+
+def test_ctrl_c_still_gives_the_report(folder):
+    command = [sys.executable, "-m", "feedline", "profile", "code/pipelines.py:interrupted"]
+    done = subprocess.run([*command, "--json"], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "importing\n")
+    assert json.loads(done.stdout)["ending"] == "interrupt"
+    assert "from_generator" in (folder / "feedline-report.html").read_text()
 
 
 def test_the_report_does_not_replace_the_source():
