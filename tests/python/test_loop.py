@@ -138,7 +138,7 @@ def test_sigterm_ends_a_wait_for_data(tmp_path):
     assert model.seen == [0, 1, 2, 3]
 
 
-def test_killed_at_any_moment_it_ends_with_the_same_weights(scripts, tmp_path):
+def test_killed_at_any_moment_it_ends_with_the_same_weights(scripts, launch, tmp_path):
     command = scripts.command("""
         tf.random.set_seed(1)
         rows = Dataset.range(50).shuffle(20).map(lambda i: tf.random.normal([3]))
@@ -155,10 +155,11 @@ def test_killed_at_any_moment_it_ends_with_the_same_weights(scripts, tmp_path):
     """)
     wanted = subprocess.check_output([*command, tmp_path / "whole"])
     for _ in range(12):
-        with subprocess.Popen([*command, tmp_path / "killed"], stdout=subprocess.PIPE) as process:
-            process.stdout.readline()
-            time.sleep(random.uniform(0, 0.06))
-            process.kill()
+        process = launch([*command, tmp_path / "killed"], stdout=subprocess.PIPE)
+        process.stdout.readline()
+        time.sleep(random.uniform(0, 0.06))
+        process.kill()
+        process.wait()
     assert subprocess.check_output([*command, tmp_path / "killed"]) == wanted
 
 
